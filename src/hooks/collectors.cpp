@@ -1,0 +1,147 @@
+#include "hooks/collectors.hpp"
+
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+#include "hooks/process.hpp"
+#include "os/clock.hpp"
+
+namespace perfsplit::hooks {
+namespace {
+
+constinit std::array<Collector, PERFSPLIT_MAX_COLLECTORS> table;
+int table_used = 0;
+int users = 0;
+std::int64_t used_since_ns = 0;
+
+bool is_name(const char* text) {
+  return text != nullptr && *text != '\0' && strnlen(text, sizeof(Name)) < sizeof(Name);
+}
+
+void copy_name(Name& name, const char* text) {
+  std::memcpy(name.data(), text, std::strlen(text) + 1);
+}
+
+Collector& collector_of(perfsplit_collector* handle) {
+  return table[Window{handle->window}.collector()];
+}
+
+void set_attached(Collector& collector, bool attached) {
+  if (!collector.registered || collector.attached == attached) return;
+  collector.attached = attached;
+  if (auto* callback = attached ? collector.attach : collector.detach)
+    callback(collector.callback_context);
+}
+
+int free_number() {
+  for (int number = 0; number < table_used; ++number) {
+    const Collector& collector = table[number];
+    if (!collector.registered && (users == 0 || collector.unregistered_ns < used_since_ns))
+      return number;
+  }
+  return table_used < PERFSPLIT_MAX_COLLECTORS ? table_used++ : -1;
+}
+
+}  // namespace
+
+std::span<const Collector> collectors() {
+  return {table.data(), static_cast<std::size_t>(table_used)};
+}
+
+void retain_collectors() {
+  const ControlLock lock;
+  if (users++ == 0) used_since_ns = os::now_ns();
+  for (int number = 0; number < table_used; ++number) set_attached(table[number], true);
+}
+
+void release_collectors() {
+  const ControlLock lock;
+  if (--users > 0) return;
+  for (int number = 0; number < table_used; ++number) set_attached(table[number], false);
+}
+
+void forget_sessions() { users = 0; }
+
+}  // namespace perfsplit::hooks
+
+namespace hooks = perfsplit::hooks;
+
+perfsplit_collector* perfsplit_collector_register(const char* name, perfsplit_reach reach) {
+  if (!hooks::is_name(name) || static_cast<unsigned>(reach) > PERFSPLIT_REACH_WORLD) return nullptr;
+  const hooks::ControlLock lock;
+  const int number = hooks::free_number();
+  if (number < 0) return nullptr;
+  hooks::Collector& collector = hooks::table[number];
+  for (char* text : collector.blind_spots) std::free(text);
+  new (&collector) hooks::Collector;
+  constexpr std::uint32_t every_session = (1U << hooks::max_running_sessions) - 1;
+  collector.handle.window = hooks::Window::of(number, reach, every_session).bits;
+  collector.handle.kind_count = 1;
+  collector.registered = true;
+  collector.attached = hooks::users > 0;
+  collector.registered_ns = perfsplit::os::now_ns();
+  hooks::copy_name(collector.name, name);
+  hooks::copy_name(collector.kinds[0], "default");
+  return &collector.handle;
+}
+
+void perfsplit_collector_unregister(perfsplit_collector* handle) {
+  if (handle == nullptr) return;
+  const hooks::ControlLock lock;
+  hooks::Collector& collector = hooks::collector_of(handle);
+  hooks::set_attached(collector, false);
+  collector.registered = false;
+  collector.own_count = nullptr;
+  collector.unregistered_ns = perfsplit::os::now_ns();
+}
+
+int perfsplit_collector_kind(perfsplit_collector* handle, const char* name) {
+  if (handle == nullptr || !hooks::is_name(name)) return -1;
+  const hooks::ControlLock lock;
+  auto& kinds = hooks::collector_of(handle).kinds;
+  const int count = static_cast<int>(handle->kind_count);
+  for (int kind = 0; kind < count; ++kind) {
+    if (std::strcmp(kinds[kind].data(), name) == 0) return kind;
+  }
+  if (count == PERFSPLIT_MAX_KINDS) return -1;
+  hooks::copy_name(kinds[count], name);
+  ++handle->kind_count;
+  return count;
+}
+
+void perfsplit_collector_set_callbacks(perfsplit_collector* handle, void (*attach)(void*),
+                                       void (*detach)(void*), void* context) {
+  if (handle == nullptr) return;
+  const hooks::ControlLock lock;
+  hooks::Collector& collector = hooks::collector_of(handle);
+  hooks::set_attached(collector, false);
+  collector.attach = attach;
+  collector.detach = detach;
+  collector.callback_context = context;
+  hooks::set_attached(collector, hooks::users > 0);
+}
+
+void perfsplit_collector_set_cross_check(perfsplit_collector* handle, std::uint64_t (*count)(void*),
+                                         void* context) {
+  if (handle == nullptr) return;
+  const hooks::ControlLock lock;
+  hooks::collector_of(handle).own_count = count;
+  hooks::collector_of(handle).count_context = context;
+}
+
+void perfsplit_collector_marks_cycles(perfsplit_collector* handle) {
+  if (handle == nullptr) return;
+  const hooks::ControlLock lock;
+  hooks::collector_of(handle).marks_cycles = true;
+}
+
+int perfsplit_collector_blind_spot(perfsplit_collector* handle, const char* text) {
+  if (handle == nullptr || text == nullptr || *text == '\0') return -1;
+  const hooks::ControlLock lock;
+  for (char*& spot : hooks::collector_of(handle).blind_spots) {
+    if (spot == nullptr) spot = strdup(text);
+    if (spot != nullptr && std::strcmp(spot, text) == 0) return 0;
+  }
+  return -1;
+}

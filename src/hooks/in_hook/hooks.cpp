@@ -1,0 +1,302 @@
+// The hooks that a collector calls, and the one that runs as a thread exits.
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include <bit>
+
+#include "hooks/collectors.hpp"
+#include "hooks/in_hook/edges.hpp"
+#include "hooks/roles.hpp"
+
+namespace perfsplit::hooks {
+namespace {
+
+constexpr auto relaxed = std::memory_order_relaxed;
+
+PERFSPLIT_INLINE bool is_busy(const Seat& seat) { return (seat.serial.load(relaxed) & 1U) != 0; }
+
+// Marks a seat as inside a hook: no ledger that the hook may have seen is freed until it leaves.
+class InHook {
+ public:
+  PERFSPLIT_INLINE explicit InHook(Seat& seat) : seat_(seat) {
+    seat.serial.store(seat.serial.load(relaxed) + 1, relaxed);
+    compiler_fence();
+  }
+  InHook(const InHook&) = delete;
+  InHook& operator=(const InHook&) = delete;
+  PERFSPLIT_INLINE ~InHook() {
+    seat_.serial.store(seat_.serial.load(relaxed) + 1, std::memory_order_release);
+  }
+
+ private:
+  Seat& seat_;
+};
+
+__attribute__((noinline, cold)) Seat* find_seat_slowly() {
+  ThreadSlot* slot = own_slot != nullptr ? own_slot : claim_slot();
+  if (slot != nullptr) {
+    for (Seat& seat : slot->seats) {
+      if (!is_busy(seat)) return &seat;
+    }
+  }
+  process.hooks_without_seat.add(1);
+  return nullptr;
+}
+
+// Null if the thread has no slot, or this hook interrupts as many as it has seats.
+PERFSPLIT_INLINE Seat* find_seat() {
+  ThreadSlot* slot = own_slot;
+  if (slot != nullptr && !is_busy(slot->seats[0])) [[likely]]
+    return slot->seats.data();
+  return find_seat_slowly();
+}
+
+Visit visit_in(Seat& seat) { return {*own_slot, seat, &seat != own_slot->seats.data()}; }
+
+PERFSPLIT_INLINE Window window_of(const perfsplit_collector& collector, int kind) {
+  const auto number = static_cast<std::uint32_t>(kind);
+  return {collector.window + (number < collector.kind_count.load(relaxed) ? number : 0)};
+}
+
+// Stores to the seat come before this load; a session that starts or stops fences all threads.
+PERFSPLIT_INLINE std::uint32_t running_ledgers() {
+  compiler_fence();
+  return process.running.load(std::memory_order_acquire);
+}
+
+PERFSPLIT_INLINE Ledger& lowest_of(std::uint32_t ledgers) {
+  return *process.ledgers[std::countr_zero(ledgers)].load(std::memory_order_acquire);
+}
+
+template <class Action>
+void for_each_ledger(std::uint32_t ledgers, Action action) {
+  for (; ledgers != 0; ledgers &= ledgers - 1) action(lowest_of(ledgers));
+}
+
+// The next two leave the hook, so that the idle path needs no frame.
+__attribute__((noinline)) void begin_in(std::uint32_t ledgers, Seat& seat, Window window) {
+  do {
+    Ledger& ledger = lowest_of(ledgers);
+    if (ledger.solo_seat.load(relaxed) == &seat) {
+      begin_solo(ledger, window);
+    } else {
+      begin_window(ledger, visit_in(seat), window);
+    }
+    ledgers &= ledgers - 1;
+  } while (ledgers != 0);
+  seat.serial.store(seat.serial.load(relaxed) + 1, std::memory_order_release);
+}
+
+__attribute__((noinline)) void end_in(std::uint32_t ledgers, Seat& seat, Window window) {
+  do {
+    Ledger& ledger = lowest_of(ledgers);
+    if (ledger.solo_seat.load(relaxed) == &seat) {
+      end_solo(ledger, window);
+    } else {
+      end_window(ledger, visit_in(seat), seat, window, Ending::by_hook);
+    }
+    ledgers &= ledgers - 1;
+  } while (ledgers != 0);
+  seat.serial.store(seat.serial.load(relaxed) + 1, std::memory_order_release);
+}
+
+void close_window(const Visit& visit, Seat& seat, Ending ending) {
+  const Window window{seat.window.load(relaxed)};
+  seat.depth.store(0, relaxed);
+  seat.window.store(0, relaxed);
+  for_each_ledger(running_ledgers() & window.audience(),
+                  [&](Ledger& ledger) { end_window(ledger, visit, seat, window, ending); });
+}
+
+void count_unmatched() {
+  for_each_ledger(running_ledgers(), [](Ledger& ledger) { ledger.tally.unmatched.add(1); });
+}
+
+// The begin may have come from a signal handler that interrupted a hook, and so be in the next
+// seat.
+__attribute__((noinline, cold)) void end_without_begin(Seat& seat) {
+  const InHook in_hook(seat);
+  Seat& other = own_slot->seats.back();
+  const std::uint32_t depth = other.depth.load(relaxed);
+  if (depth > 1) {
+    other.depth.store(depth - 1, relaxed);
+  } else if (depth == 1) {
+    const InHook in_other(other);
+    close_window(visit_in(other), other, Ending::by_hook);
+  } else {
+    count_unmatched();
+  }
+}
+
+// 0 until a key is made. glibc keeps the first 32 keys in the thread itself; a later one would
+// allocate, so with such a key exits go unseen, and slots are reclaimed when a session starts.
+std::atomic<unsigned> exit_key_plus_one{0};
+constexpr unsigned keys_without_allocation = 32;
+
+void on_thread_exit(void* /*value*/) {
+  ThreadSlot* slot = own_slot;
+  if (slot == nullptr) return;
+  // Asks for another round, so that the program's own destructors are still the thread's work.
+  if (!std::exchange(slot->exiting, true)) {
+    pthread_setspecific(exit_key_plus_one - 1, slot);
+    return;
+  }
+  Seat& first = slot->seats[0];
+  for (Seat& seat : slot->seats) seat.serial.store((seat.serial.load(relaxed) + 1) & ~1U, relaxed);
+  {
+    const InHook in_hook(first);
+    const Visit visit = visit_in(first);
+    for (Seat& seat : slot->seats) {
+      if (seat.depth.load(relaxed) == 0) continue;
+      count_unmatched();
+      close_window(visit, seat, Ending::by_exit);
+    }
+    for_each_ledger(running_ledgers(), [&](Ledger& ledger) { leave_ledger(ledger, visit); });
+    own_slot = nullptr;
+  }
+  free_slot(*slot);
+}
+
+std::uint32_t own_role_by_rules(int tid) {
+  os::ThreadName name{};
+  if (!has_role_rules()) return PERFSPLIT_ROLE_MUTATOR;
+  os::call(SYS_prctl, PR_GET_NAME, name.data());
+  return role_by_rules(tid, name.data());
+}
+
+}  // namespace
+
+void prepare_for_thread_exits() {
+  pthread_key_t key = 0;
+  // Lock-free in glibc.
+  if (exit_key_plus_one != 0 || pthread_key_create(&key, on_thread_exit) != 0) return;
+  unsigned none = 0;
+  if (!exit_key_plus_one.compare_exchange_strong(none, key + 1)) pthread_key_delete(key);
+}
+
+ThreadSlot* claim_slot() {
+  const int tid = os::thread_id();
+  for (int number = 0; number < max_threads && tid > 0; ++number) {
+    ThreadSlot& slot = process.slots[number];
+    int nobody = 0;
+    if (slot.tid.load(relaxed) != 0 || !slot.tid.compare_exchange_strong(nobody, tid)) continue;
+    for (int seat = 0; seat < seats_per_thread; ++seat)
+      slot.seats[seat].number = number * seats_per_thread + seat;
+    for (int used = process.slots_used; used <= number;)
+      process.slots_used.compare_exchange_weak(used, number + 1);
+    // One instruction or a reservation: a signal handler may have claimed a slot meanwhile.
+    ThreadSlot* none = nullptr;
+    if (!__atomic_compare_exchange_n(&own_slot, &none, &slot, false, __ATOMIC_RELAXED,
+                                     __ATOMIC_RELAXED)) {
+      free_slot(slot);
+      return own_slot;
+    }
+    prepare_for_thread_exits();
+    if (exit_key_plus_one - 1 < keys_without_allocation)
+      pthread_setspecific(exit_key_plus_one - 1, &slot);
+    return &slot;
+  }
+  return nullptr;
+}
+
+void free_slot(ThreadSlot& slot) {
+  for (Seat& seat : slot.seats) {
+    seat.depth.store(0, relaxed);
+    seat.window.store(0, relaxed);
+    seat.serial.store((seat.serial.load(relaxed) + 1) & ~1U, std::memory_order_release);
+  }
+  slot.role.store(0, relaxed);
+  slot.exiting = false;
+  slot.tid.store(0, std::memory_order_release);
+}
+
+}  // namespace perfsplit::hooks
+
+using namespace perfsplit::hooks;  // NOLINT(google-build-using-namespace)
+
+void perfsplit_gc_begin(perfsplit_collector* collector, int kind) {
+  Seat* seat = collector != nullptr ? find_seat() : nullptr;
+  if (seat == nullptr) [[unlikely]]
+    return;
+  if (const std::uint32_t depth = seat->depth.load(relaxed); depth != 0) [[unlikely]] {
+    seat->depth.store(depth + 1, relaxed);
+    return;
+  }
+  const Window window = window_of(*collector, kind);
+  const std::uint32_t serial = seat->serial.load(relaxed);
+  seat->serial.store(serial + 1, relaxed);
+  compiler_fence();
+  seat->depth.store(1, relaxed);
+  seat->window.store(window.bits, relaxed);
+  if (const std::uint32_t ledgers = running_ledgers() & window.audience())
+    return begin_in(ledgers, *seat, window);
+  seat->serial.store(serial + 2, std::memory_order_release);
+}
+
+void perfsplit_gc_end(perfsplit_collector* collector) {
+  Seat* seat = collector != nullptr ? find_seat() : nullptr;
+  if (seat == nullptr) [[unlikely]]
+    return;
+  if (const std::uint32_t depth = seat->depth.load(relaxed); depth != 1) [[unlikely]] {
+    if (depth == 0) return end_without_begin(*seat);
+    seat->depth.store(depth - 1, relaxed);
+    return;
+  }
+  const std::uint32_t serial = seat->serial.load(relaxed);
+  seat->serial.store(serial + 1, relaxed);
+  compiler_fence();
+  const Window window{seat->window.load(relaxed)};
+  seat->depth.store(0, relaxed);
+  seat->window.store(0, relaxed);
+  if (const std::uint32_t ledgers = running_ledgers() & window.audience())
+    return end_in(ledgers, *seat, window);
+  seat->serial.store(serial + 2, std::memory_order_release);
+}
+
+void perfsplit_gc_set_kind(perfsplit_collector* collector, int kind) {
+  Seat* seat = collector != nullptr ? find_seat() : nullptr;
+  if (seat == nullptr) return;
+  const Window window = window_of(*collector, kind);
+  const Window open{seat->window.load(relaxed)};
+  if (open.bits == 0 || open.collector() != window.collector()) return;
+  const InHook in_hook(*seat);
+  seat->window.store(window.bits, relaxed);
+  for_each_ledger(running_ledgers(), [&](Ledger& ledger) {
+    ledger.entries[seat->number].kind_slot = window.kind_slot();
+  });
+}
+
+void perfsplit_gc_world_stopped(perfsplit_collector* collector) {
+  Seat* seat = collector != nullptr ? find_seat() : nullptr;
+  if (seat == nullptr || seat->depth.load(relaxed) == 0) return;
+  const InHook in_hook(*seat);
+  for_each_ledger(running_ledgers(),
+                  [&](Ledger& ledger) { mark_safepoint(ledger, visit_in(*seat)); });
+}
+
+void perfsplit_gc_cycle(perfsplit_collector* collector, int kind) {
+  Seat* seat = collector != nullptr ? find_seat() : nullptr;
+  if (seat == nullptr) return;
+  const InHook in_hook(*seat);
+  const Window window = window_of(*collector, kind);
+  for_each_ledger(running_ledgers(),
+                  [&](Ledger& ledger) { mark_cycle(ledger, visit_in(*seat), window); });
+}
+
+perfsplit_role perfsplit_thread_role(perfsplit_role role) {
+  Seat* seat = find_seat();
+  if (seat == nullptr) return PERFSPLIT_ROLE_MUTATOR;
+  const InHook in_hook(*seat);
+  ThreadSlot& slot = *own_slot;
+  const std::uint32_t held = slot.role.load(relaxed);
+  const std::uint32_t previous =
+      (held & chosen_role) != 0 ? held & role_mask : own_role_by_rules(slot.tid);
+  if (static_cast<unsigned>(role) <= PERFSPLIT_ROLE_RUNTIME) {
+    const std::uint32_t chosen = static_cast<std::uint32_t>(role) | chosen_role;
+    slot.role.store(chosen, relaxed);
+    for_each_ledger(running_ledgers(),
+                    [&](Ledger& ledger) { change_role(ledger, visit_in(*seat), chosen); });
+  }
+  return static_cast<perfsplit_role>(previous);
+}

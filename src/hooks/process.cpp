@@ -1,0 +1,52 @@
+#include "hooks/process.hpp"
+
+#include <pthread.h>
+
+#include "hooks/collectors.hpp"
+#include "hooks/ledger.hpp"
+
+namespace perfsplit::hooks {
+
+constinit Process process;
+constinit thread_local ThreadSlot* own_slot = nullptr;
+
+namespace {
+
+pthread_mutex_t control_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+pthread_once_t first_use = PTHREAD_ONCE_INIT;
+
+void lock() { pthread_mutex_lock(&control_mutex); }
+void unlock() { pthread_mutex_unlock(&control_mutex); }
+
+// The child shares the parent's perf events and has none of their mappings, so it must forget them.
+void forget_parent() {
+  const pthread_mutex_t unlocked = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  control_mutex = unlocked;
+  const std::uint32_t running = process.running.exchange(0);
+  for (int index = 0; index < max_running_sessions; ++index) {
+    if ((running >> index & 1U) != 0) process.ledgers[index].load()->starter = nullptr;
+  }
+  forget_sessions();
+  for (int index = 0; index < process.slots_used; ++index) {
+    if (&process.slots[index] != own_slot) free_slot(process.slots[index]);
+  }
+  if (own_slot != nullptr) own_slot->tid = os::thread_id();
+}
+
+void set_up() {
+  pthread_atfork(lock, unlock, forget_parent);
+  prepare_for_thread_exits();
+}
+
+}  // namespace
+
+bool other_threads_have_hooked() { return process.slots_used > 1; }
+
+ControlLock::ControlLock() {
+  pthread_once(&first_use, set_up);
+  lock();
+}
+
+ControlLock::~ControlLock() { unlock(); }
+
+}  // namespace perfsplit::hooks

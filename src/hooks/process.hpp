@@ -1,0 +1,69 @@
+// All that a process shares between its sessions and its hooks.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "hooks/window.hpp"
+#include "hooks/word.hpp"
+
+namespace perfsplit::hooks {
+
+struct Ledger;
+
+constexpr int max_threads = 4096;  // alive at once, of those that have called a hook
+constexpr int seats_per_thread = 2;
+
+// Where a thread keeps its open window. A hook that interrupts a hook takes the next seat.
+// Only its thread writes a seat, with plain stores; a session that must see them fences all
+// threads.
+struct Seat {
+  std::atomic<std::uint32_t> serial{0};  // odd inside a hook
+  std::atomic<std::uint32_t> depth{0};
+  std::atomic<std::uint32_t> window{0};
+  Word number;  // its place among all seats
+};
+
+// A thread's role, and whether the thread chose it.
+constexpr std::uint32_t role_mask = 3;
+constexpr std::uint32_t chosen_role = 4;
+
+struct alignas(64) ThreadSlot {
+  std::array<Seat, seats_per_thread> seats{};
+  std::atomic<int> tid{0};  // 0 while free
+  std::atomic<std::uint32_t> role{0};
+  bool exiting = false;
+};
+
+struct Process {
+  std::atomic<std::uint32_t> running{0};  // a bit for each of `ledgers`
+  std::array<std::atomic<Ledger*>, max_running_sessions> ledgers{};
+  std::atomic<int> slots_used{0};  // no slot from here on has ever been taken
+  Word hooks_without_seat;
+  std::array<ThreadSlot, max_threads> slots{};
+};
+
+extern Process process;
+
+// Initial-exec, because the default model may allocate on a thread's first access.
+extern constinit thread_local ThreadSlot* own_slot __attribute__((tls_model("initial-exec")));
+
+// Gives the calling thread a slot; null if none is left. Safe in a hook.
+ThreadSlot* claim_slot();
+void free_slot(ThreadSlot& slot);
+
+PERFSPLIT_PRIVATE bool other_threads_have_hooked();
+
+// Arranges for threads to give up their slots as they exit. Safe in a hook.
+void prepare_for_thread_exits();
+
+// Guards everything that hooks do not write. Recursive, since a collector's callbacks run under it.
+class PERFSPLIT_PRIVATE ControlLock {
+ public:
+  ControlLock();
+  ControlLock(const ControlLock&) = delete;
+  ControlLock& operator=(const ControlLock&) = delete;
+  ~ControlLock();
+};
+
+}  // namespace perfsplit::hooks

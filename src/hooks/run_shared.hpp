@@ -1,0 +1,26 @@
+// Steps that the start and the stop of a run both take.
+#pragma once
+
+#include "hooks/ledger.hpp"
+
+namespace perfsplit::hooks {
+
+enum class RunEdge : std::uint8_t { start, stop };
+
+// The account whose paused time is the GC part of the real time.
+inline Account& timeline_of(Ledger& ledger) {
+  return ledger.layout.whole_process ? ledger.timeline : ledger.accounts[0];
+}
+
+// An idle session leaves the PMU to others.
+void set_counters_enabled(Ledger& ledger, bool enabled);
+
+// Adds `sign` times every thread's counts and times to `closing.outer`.
+void add_outer_readings(Ledger& ledger, int sign);
+
+void read_cross_checks(Ledger& ledger, RunEdge edge);
+
+// Makes other threads' seats visible to us, and the running ledgers to them.
+void fence_other_hooks();
+
+}  // namespace perfsplit::hooks

@@ -1,0 +1,213 @@
+// Stopping a run: the last readings, the statements and the totals. Waits for no hook.
+
+#include "hooks/collectors.hpp"
+#include "hooks/in_hook/sweep.hpp"
+#include "hooks/run.hpp"
+#include "hooks/run_shared.hpp"
+
+namespace perfsplit::hooks {
+namespace {
+
+using counters::software_count;
+
+// Leaves out the library's own work between the starter's readings and the region's very edges.
+void copy_starter_sums(Ledger& ledger, bool has_inner_stop, Split* sums) {
+  read_record(ledger, ledger.accounts[0], [&](const Record& record) {
+    const Column column = column_since(ledger, record);
+    for (int channel = 0; channel < ledger.channel_count; ++channel) {
+      const Cell& cell = record.cells()[channel];
+      sums[channel] = {cell.sums[mutator], cell.sums[pause], cell.sums[concurrent]};
+      if (channel < ledger.layout.counter_channel(0)) continue;
+      sums[channel][ledger.origin_column] -=
+          ledger.inner_start[channel] - ledger.origin_readings[channel];
+      if (has_inner_stop) sums[channel][column] -= cell.last - ledger.inner_stop[channel];
+    }
+  });
+}
+
+// What /proc knows of a living thread beyond its watch. Read before the watch, so that work since
+// the stop is not mistaken for it.
+void add_unseen_usage(Ledger& ledger, Account& account, Statement& statement) {
+  std::int64_t old_flags = 0;
+  read_record(ledger, account, [&](const Record& record) { old_flags = record.notes[flags]; });
+  statement.fully_read =
+      (old_flags & fully_read) != 0 || ledger.layout.software <= counters::bit(counters::cpu_time);
+  os::Usage usage;
+  if (statement.fully_read || !os::read_thread_usage(statement.tid, usage)) return;
+  statement.fully_read = true;
+  ProcessUsage process_usage(ledger);
+  settle_other(ledger, account, ledger.starter_spare, 0, process_usage,
+               OtherReader::Occasion::run_boundary);
+  SoftwareCounts unseen = counts_of(usage);
+  bool placeable = false;
+  read_record(ledger, account, [&](const Record& record) {
+    unseen = counts_of(usage);
+    for (int channel = 0; channel < software_count; ++channel) {
+      unseen[channel] = std::max<std::int64_t>(0, unseen[channel] - record.cells()[channel].last);
+    }
+    statement.column_at_stop = column_since(ledger, record);
+    placeable = (old_flags & crossed) == 0 && (ledger.open & openness::world_count) == 0;
+  });
+  if (placeable) {
+    statement.found_at_stop = unseen;
+    return;
+  }
+  for (int channel = 0; channel < software_count; ++channel) {
+    statement.unplaced[channel] += unseen[channel];
+    if (unseen[channel] != 0 && (old_flags & crossed_apart) != 0)
+      statement.doubtful |= 1U << channel;
+  }
+}
+
+// It lags by up to a tick for each running thread, until that thread's own clock is read.
+void bring_process_clock_up_to_date() {
+  os::Directory threads(os::own_threads);
+  for (int tid = threads.next_number(); tid >= 0; tid = threads.next_number())
+    os::cpu_clock_ns(os::thread_clock(tid));
+}
+
+void add_to(Split* totals, const Split* part, int channels) {
+  for (int channel = 0; channel < channels; ++channel) {
+    for (int column = 0; column < column_count; ++column)
+      totals[channel][column] += part[channel][column];
+  }
+}
+
+void write_statements(Ledger& ledger, const Account* caller, Purpose purpose) {
+  Closing& closing = ledger.closing;
+  copy_sums(ledger, ledger.unknown, closing.unknown);
+  std::copy_n(closing.unknown, ledger.channel_count, closing.totals);
+  for (Statement& statement : ledger.statements)
+    statement.ready.store(false, std::memory_order_relaxed);
+  for (Account& account : ledger.used_accounts()) {
+    Statement& statement = ledger.statements[ledger.number_of(account)];
+    const AccountUse use(ledger, account);
+    if (&account != ledger.accounts && &account != caller)
+      copy_sums(ledger, account, statement.channels);
+    // An adopted account began the run empty, and its sums hold all the threads that it has served.
+    if (ledger.is_adopted(account))
+      add_to(closing.totals, statement.channels, ledger.channel_count);
+    if (!use) continue;
+    fill_statement(ledger, account, statement);
+    statement.ready.store(true, std::memory_order_relaxed);
+    if (!ledger.is_adopted(account))
+      add_to(closing.totals, statement.channels, ledger.channel_count);
+  }
+  // /proc is slow, so it comes after all the sums have been copied.
+  for (Account& account : ledger.used_accounts()) {
+    Statement& statement = ledger.statements[ledger.number_of(account)];
+    const AccountUse use(ledger, account);
+    if (!use || purpose == Purpose::rehearsal || account.key.load().tenancy != Tenancy::live)
+      continue;
+    os::read_thread_name(statement.tid, statement.name);
+    statement.fully_read = &account == caller;
+    if (&account != caller) add_unseen_usage(ledger, account, statement);
+  }
+}
+
+std::int64_t copy_kinds(Ledger& ledger) {
+  std::int64_t windows = 0;
+  const auto copy_collector = [&](std::size_t collector) {
+    for (std::size_t slot = collector * PERFSPLIT_MAX_KINDS;
+         slot < (collector + 1) * PERFSPLIT_MAX_KINDS; ++slot) {
+      const KindTally& kind = ledger.tally.kinds[slot];
+      ledger.closing.kinds[slot] = {kind.windows.load(std::memory_order_acquire), kind.total_ns,
+                                    kind.max_ns};
+      windows += ledger.closing.kinds[slot].windows;
+    }
+  };
+  for (std::size_t collector = 0; collector < collectors().size(); ++collector)
+    copy_collector(collector);
+  copy_collector(calibration_collector);
+  return windows;
+}
+
+// The entries know how many windows there were. Those that no tally holds are open, or in an end
+// hook. False if such a hook finished between the two looks.
+bool cut_open_windows(Ledger& ledger) {
+  Closing& closing = ledger.closing;
+  std::int64_t missing = -copy_kinds(ledger);
+  closing.cut_count = 0;
+  for (int seat = 0; seat < ledger.seats_at_stop; ++seat) {
+    const Entry& entry = ledger.entries[seat];
+    const std::uint64_t state = entry.state.load(std::memory_order_acquire);
+    missing += static_cast<std::int64_t>(state >> Entry::serial_shift) - entry.uncounted;
+    if ((state & Entry::open) == 0) continue;
+    if ((state & Entry::counted) == 0) {
+      --missing;
+    } else if (closing.cut_count < std::ssize(closing.cut)) {
+      const auto in_run = [&](std::int64_t ns) {
+        return std::clamp(ns, closing.start_ns, closing.stop_ns);
+      };
+      const std::int64_t end_ns = entry.end_ns > entry.start_ns ? entry.end_ns : closing.stop_ns;
+      closing.cut[closing.cut_count++] = {static_cast<int>(entry.kind_slot), in_run(entry.start_ns),
+                                          in_run(end_ns)};
+    }
+  }
+  // Of too many, those that have an end are the ones that a tally may hold already.
+  std::sort(
+      closing.cut.begin(), closing.cut.begin() + closing.cut_count,
+      [](const CutWindow& left, const CutWindow& right) { return left.end_ns > right.end_ns; });
+  const bool consistent = missing <= closing.cut_count;
+  closing.cut_count = static_cast<int>(std::clamp<std::int64_t>(missing, 0, closing.cut_count));
+  return consistent;
+}
+
+void withdraw_from_hooks(Ledger& ledger) {
+  process.running &= ~(1U << ledger.position);
+  fence_other_hooks();
+  ledger.seats_at_stop = process.slots_used * seats_per_thread;
+  for (int number = 0; number < ledger.seats_at_stop; ++number) {
+    const Seat& seat = process.slots[number / seats_per_thread].seats[number % seats_per_thread];
+    ledger.entries[number].serial_at_stop = seat.serial.load(std::memory_order_acquire);
+  }
+}
+
+}  // namespace
+
+void stop_run(Ledger& ledger, Purpose purpose, bool read_inner_edge) {
+  Closing& closing = ledger.closing;
+  ledger.solo_seat.store(nullptr, std::memory_order_relaxed);
+  ledger.phase = Phase::sealed;
+  const std::int64_t now_ns = os::now_ns();
+  closing.start_ns = ledger.origin_ns;
+  closing.stop_ns = now_ns;
+  Account* own = read_inner_edge ? ledger.accounts : find_account(ledger, os::thread_id());
+  const Caller caller{own, ledger.starter_spare, now_ns, 0};
+  NoReader no_reader;
+  if (ledger.layout.whole_process)
+    settle(ledger, ledger.timeline, ledger.starter_spare, 0, now_ns, no_reader);
+  settle_caller(ledger, caller, true);
+  if (own == ledger.accounts)
+    copy_starter_sums(ledger, read_inner_edge, ledger.statements[0].channels);
+  if (own != nullptr && own != ledger.accounts)
+    copy_sums(ledger, *own, ledger.statements[ledger.number_of(*own)].channels);
+  if (ledger.layout.whole_process) {
+    seek_all_children(ledger, nullptr);
+    if (ledger.strangers && purpose == Purpose::measurement) bring_process_clock_up_to_date();
+    sweep_at_stop(ledger, caller);
+  } else if (own == nullptr) {
+    ProcessUsage usage(ledger);
+    settle_other(ledger, ledger.accounts[0], ledger.starter_spare, now_ns, usage,
+                 OtherReader::Occasion::run_boundary);
+  }
+  if (own != ledger.accounts) copy_starter_sums(ledger, false, ledger.statements[0].channels);
+  read_record(ledger, timeline_of(ledger),
+              [&](const Record& record) { closing.paused_ns = record.paused_ns; });
+  closing.paused_ns = std::clamp<std::int64_t>(closing.paused_ns - ledger.origin_paused_ns, 0,
+                                               now_ns - closing.start_ns);
+  add_outer_readings(ledger, 1);
+
+  const ControlLock lock;
+  ledger.starter = nullptr;
+  if (purpose == Purpose::measurement) read_cross_checks(ledger, RunEdge::stop);
+  withdraw_from_hooks(ledger);
+  write_statements(ledger, own, purpose);
+  constexpr int attempts = 8;
+  for (int attempt = 0; attempt < attempts && !cut_open_windows(ledger); ++attempt) {
+  }
+  closing.hooks_without_seat = process.hooks_without_seat - closing.hooks_without_seat;
+  set_counters_enabled(ledger, false);
+}
+
+}  // namespace perfsplit::hooks

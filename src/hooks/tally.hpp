@@ -1,0 +1,75 @@
+// What a ledger keeps about its windows, in bounded space.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "hooks/window.hpp"
+#include "hooks/word.hpp"
+
+namespace perfsplit::hooks {
+
+constexpr int log_capacity = 10'000;
+
+struct KindTally {
+  Word total_ns;
+  Word max_ns;
+  Word cycles;
+  std::atomic<std::int64_t> windows{0};  // added last: then the rest of a window has been recorded
+};
+
+struct LoggedWindow {
+  Word start_ns;
+  Word kind_slot;
+  std::atomic<std::int64_t> end_ns{0};  // stored last
+};
+
+// 64 buckets to each power of two: the middle of one is within 0.8% of all that it holds.
+namespace histogram {
+
+constexpr int buckets = 58 * 64;
+
+constexpr int bucket_of(std::int64_t ns) {
+  const int shift = 57 - std::countl_zero(static_cast<std::uint64_t>(ns) | 64U);
+  return shift * 64 + static_cast<int>(ns >> shift);
+}
+
+constexpr std::int64_t middle_of(int bucket) {
+  const int shift = bucket < 128 ? 0 : bucket / 64 - 1;
+  return (std::int64_t{bucket - shift * 64} << shift) + ((std::int64_t{1} << shift) >> 1);
+}
+
+}  // namespace histogram
+
+struct Tally {
+  Word logged;
+  Word unmatched;
+  Word dropped;        // past the limit of open windows
+  Word stray;          // began or ended while the session was starting or stopping
+  Word foreign;        // counted, but hooked on a thread that the session does not count
+  Word by_gc_threads;  // counted, and hooked on a thread with role GC
+  Word safepoints;
+  Word safepoint_total_ns;
+  Word safepoint_max_ns;
+  std::array<KindTally, kind_slots> kinds;
+  std::array<Word, kind_slots> abandoned;
+  std::array<Word, histogram::buckets> lengths;
+  // The extra one takes the windows past the capacity, so that a hook's cost does not change there.
+  std::array<LoggedWindow, log_capacity + 1> log;
+
+  PERFSPLIT_INLINE void record(int kind_slot, std::int64_t start_ns, std::int64_t end_ns) {
+    const std::int64_t length = end_ns - start_ns;
+    LoggedWindow& line = log[std::min<std::int64_t>(logged.add(1), log_capacity)];
+    line.start_ns = start_ns;
+    line.kind_slot = kind_slot;
+    line.end_ns.store(end_ns, std::memory_order_release);
+    lengths[histogram::bucket_of(length)].add(1);
+    KindTally& kind = kinds[kind_slot];
+    kind.total_ns.add(length);
+    kind.max_ns.raise_to(length);
+    kind.windows.fetch_add(1, std::memory_order_release);
+  }
+};
+
+}  // namespace perfsplit::hooks

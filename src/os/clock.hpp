@@ -1,0 +1,52 @@
+// Clocks and resource usage. Safe in a hook.
+#pragma once
+
+#include <sys/resource.h>
+
+#include <cstdint>
+#include <ctime>
+
+#include "os/call.hpp"
+
+namespace perfsplit::os {
+
+constexpr std::int64_t ns_per_second = 1'000'000'000;
+
+// Served by the vDSO, and cannot fail.
+PERFSPLIT_INLINE std::int64_t now_ns() {
+  timespec time;  // NOLINT(cppcoreguidelines-pro-type-member-init): hot path
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * ns_per_second + time.tv_nsec;
+}
+
+// Minus the error number on failure.
+inline std::int64_t cpu_clock_ns(clockid_t clock) {
+  timespec time{};
+  const long result = call(SYS_clock_gettime, clock, &time);
+  return result < 0 ? result : time.tv_sec * ns_per_second + time.tv_nsec;
+}
+
+// The kernel's encoding of a thread's scheduler clock; reading it fails once the thread is gone.
+inline clockid_t thread_clock(int tid) {
+  constexpr unsigned per_thread_scheduler_clock = 6;
+  return static_cast<clockid_t>(~static_cast<unsigned>(tid) << 3U | per_thread_scheduler_clock);
+}
+
+struct Usage {
+  std::int64_t system_ns = 0;
+  std::int64_t minor_faults = 0;
+  std::int64_t major_faults = 0;
+  std::int64_t voluntary_switches = 0;
+  std::int64_t involuntary_switches = 0;
+};
+
+// `who` is RUSAGE_THREAD or RUSAGE_SELF. Returns 0, or minus the error number.
+PERFSPLIT_INLINE long read_usage(int who, Usage& usage) {
+  rusage raw{};
+  const long result = call(SYS_getrusage, who, &raw);
+  usage = {raw.ru_stime.tv_sec * ns_per_second + raw.ru_stime.tv_usec * 1000, raw.ru_minflt,
+           raw.ru_majflt, raw.ru_nvcsw, raw.ru_nivcsw};
+  return result;
+}
+
+}  // namespace perfsplit::os

@@ -1,0 +1,88 @@
+#include "os/resources.hpp"
+
+#include <link.h>
+#include <linux/membarrier.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "os/clock.hpp"
+#include "os/proc.hpp"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the linker's name
+extern "C" __attribute__((visibility("hidden"))) const ElfW(Ehdr) __ehdr_start;
+
+namespace perfsplit::os {
+namespace {
+
+void* as_address(long result) {
+  return result < 0 ? nullptr : reinterpret_cast<void*>(result);  // NOLINT(*-no-int-to-ptr)
+}
+
+}  // namespace
+
+Mapping::~Mapping() {
+  if (address_ != nullptr && (owner_ == 0 || owner_ == process_id())) {
+    call(SYS_munmap, address_, size_);
+  }
+}
+
+Mapping Mapping::anonymous(std::size_t size) {
+  Mapping mapping;
+  mapping.size_ = size;
+  mapping.address_ = as_address(call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
+  return mapping;
+}
+
+Mapping Mapping::of_event(int descriptor, std::size_t ring_pages, bool writable) {
+  Mapping mapping;
+  mapping.size_ = (1 + ring_pages) * page_size();
+  mapping.owner_ = process_id();
+  const int protection = writable ? PROT_READ | PROT_WRITE : PROT_READ;
+  mapping.address_ =
+      as_address(call(SYS_mmap, 0, mapping.size_, protection, MAP_SHARED, descriptor, 0));
+  return mapping;
+}
+
+std::size_t page_size() { return getauxval(AT_PAGESZ); }
+
+long free_descriptors() {
+  constexpr rlim_t usual_limit = 1024;
+  rlimit limit{usual_limit, usual_limit};
+  call(SYS_prlimit64, 0, RLIMIT_NOFILE, 0, &limit);
+  long open = 0;
+  for (Directory entries("/proc/self/fd"); entries.next_number() >= 0;) ++open;
+  return static_cast<long>(std::min<rlim_t>(limit.rlim_cur, 1U << 20U)) - open;
+}
+
+void fence_all_threads() {
+  if (call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0) return;
+  if (call(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0 &&
+      call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0) {
+    return;
+  }
+  // Refused. A store leaves its core's buffer within a microsecond, or at a context switch.
+  constexpr std::int64_t grace_ns = 100'000;
+  for (const std::int64_t start = now_ns(); now_ns() - start < grace_ns;) {
+  }
+}
+
+__attribute__((no_sanitize("address", "thread", "undefined"))) void touch_own_pages() {
+  const char* base = reinterpret_cast<const char*>(&__ehdr_start);
+  asm("" : "+r"(base));  // The image is larger than the header that names it.
+  const auto* segments = reinterpret_cast<const ElfW(Phdr)*>(base + __ehdr_start.e_phoff);
+  const std::size_t page = page_size();
+  for (int index = 0; index < __ehdr_start.e_phnum; ++index) {
+    const auto& segment = segments[index];
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_R) == 0) continue;
+    const std::size_t end = segment.p_vaddr + segment.p_memsz;
+    for (std::size_t at = segment.p_vaddr / page * page; at < end; at += page) {
+      static_cast<void>(*static_cast<const volatile char*>(base + at));
+    }
+  }
+}
+
+}  // namespace perfsplit::os
