@@ -1,0 +1,35 @@
+# Settings go on each target, never on the directory, so a parent project keeps its own.
+
+function(perfsplit_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
+                         $<$<BOOL:${PERFSPLIT_WERROR}>:-Werror>)
+  # GCC 12 reports overlaps in std::string's operator+ that cannot happen (its bug 105329).
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+  endif()
+endfunction()
+
+# Code that may include the headers under src/.
+function(perfsplit_internal target)
+  perfsplit_warnings(${target})
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_include_directories(${target} PRIVATE "${perfsplit_SOURCE_DIR}/src" "${perfsplit_SOURCE_DIR}/include")
+endfunction()
+
+# A versioned shared library, known to users as perfsplit::NAME.
+function(perfsplit_library target name file)
+  add_library(perfsplit::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${name} OUTPUT_NAME ${file} VERSION ${perfsplit_VERSION} SOVERSION 0
+    INSTALL_RPATH "$ORIGIN")
+  # Lazy binding would run the dynamic linker inside a hook, and a thread's exit hook must outlive dlclose.
+  target_link_options(${target} PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:--as-needed)
+  set_property(GLOBAL APPEND PROPERTY PERFSPLIT_LIBRARIES ${target})
+endfunction()
+
+function(perfsplit_exports target script)
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${script}")
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
+endfunction()

@@ -1,0 +1,72 @@
+// RAII over <perfsplit/hooks.h>. Header-only: it needs just perfsplit::hooks.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "perfsplit/error.hpp"
+#include "perfsplit/hooks.h"
+
+namespace perfsplit {
+
+// A collector, registered for as long as this lives.
+class Collector {
+ public:
+  explicit Collector(const std::string& name, perfsplit_reach reach = PERFSPLIT_REACH_THREAD)
+      : handle_(perfsplit_collector_register(name.c_str(), reach)) {
+    if (handle_ == nullptr) refuse("collector", name, PERFSPLIT_MAX_COLLECTORS);
+  }
+  Collector(Collector&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
+  Collector& operator=(Collector&& other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+  ~Collector() { perfsplit_collector_unregister(handle_); }
+
+  [[nodiscard]] int kind(const std::string& name) const {
+    const int number = perfsplit_collector_kind(handle_, name.c_str());
+    if (number < 0) refuse("kind", name, PERFSPLIT_MAX_KINDS);
+    return number;
+  }
+  [[nodiscard]] perfsplit_collector* handle() const noexcept { return handle_; }
+
+ private:
+  [[noreturn]] static void refuse(const std::string& what, const std::string& name, int limit) {
+    throw Error(Error::Kind::invalid_argument,
+                "cannot register the " + what + " \"" + name + "\": a name has 1 to " +
+                    std::to_string(PERFSPLIT_MAX_NAME) + " bytes, and there is room for " +
+                    std::to_string(limit));
+  }
+
+  perfsplit_collector* handle_;
+};
+
+// A window, open for as long as this lives. Hook-safe.
+class GcWindow {
+ public:
+  explicit GcWindow(perfsplit_collector* collector, int kind = 0) noexcept : collector_(collector) {
+    perfsplit_gc_begin(collector_, kind);
+  }
+  explicit GcWindow(const Collector& collector, int kind = 0) noexcept
+      : GcWindow(collector.handle(), kind) {}
+  GcWindow(const GcWindow&) = delete;
+  GcWindow& operator=(const GcWindow&) = delete;
+  ~GcWindow() { perfsplit_gc_end(collector_); }
+
+ private:
+  perfsplit_collector* collector_;
+};
+
+// Gives the calling thread a role for as long as this lives. Hook-safe.
+class ScopedRole {
+ public:
+  explicit ScopedRole(perfsplit_role role) noexcept : previous_(perfsplit_thread_role(role)) {}
+  ScopedRole(const ScopedRole&) = delete;
+  ScopedRole& operator=(const ScopedRole&) = delete;
+  ~ScopedRole() { perfsplit_thread_role(previous_); }
+
+ private:
+  perfsplit_role previous_;
+};
+
+}  // namespace perfsplit

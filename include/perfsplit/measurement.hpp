@@ -1,0 +1,160 @@
+// The result of one run. Plain values: a number that was not counted is absent, and has a reason.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "perfsplit/api.h"
+#include "perfsplit/options.hpp"
+
+namespace perfsplit {
+
+enum class Status { exact, estimated, unavailable };
+enum class Column { total, mutator, gc, gc_pause, gc_concurrent };
+enum class Reach { thread, helpers, world };
+enum class Role { mutator, gc, runtime };
+
+// For an additive event, total = mutator + gc and gc = gc_pause + gc_concurrent.
+template <class Figure>
+struct Columns {
+  std::optional<Figure> total;
+  std::optional<Figure> mutator;
+  std::optional<Figure> gc;
+  std::optional<Figure> gc_pause;
+  std::optional<Figure> gc_concurrent;
+
+  [[nodiscard]] const std::optional<Figure>& in(Column column) const {
+    return select(*this, column);
+  }
+  [[nodiscard]] std::optional<Figure>& in(Column column) { return select(*this, column); }
+
+ private:
+  template <class Self>
+  static auto& select(Self& self, Column column) {
+    if (column == Column::total) return self.total;
+    if (column == Column::mutator) return self.mutator;
+    if (column == Column::gc) return self.gc;
+    return column == Column::gc_pause ? self.gc_pause : self.gc_concurrent;
+  }
+};
+
+// What the instrument itself adds to an event.
+struct Overhead {
+  std::int64_t region = 0;        // once, for the start and the stop
+  std::int64_t pair_inside = 0;   // for each window, to gc_pause
+  std::int64_t pair_outside = 0;  // for each window, to the column around it
+  bool subtracted = false;
+};
+
+// What a result says of an event apart from its numbers.
+struct EventHeading {
+  std::string name;  // as it was asked for
+  std::string label;
+  std::string unit;
+  Status status = Status::exact;  // of the total
+  std::string reason;
+  Status split_status = Status::exact;  // of the other columns; never better than `status`
+  std::string split_reason;
+  std::optional<double> coverage;  // if multiplexed: the share of the time that it counted
+  int pass = 0;                    // which call of a sample counted it
+  std::optional<Overhead> overhead;
+};
+
+struct Value : EventHeading, Columns<std::int64_t> {
+  // Set for an event that is not a whole number, such as cpu-usage. The integers are then rounded.
+  std::optional<Columns<double>> fractional;
+
+  [[nodiscard]] PERFSPLIT_API std::optional<double> number(Column column = Column::total) const;
+};
+
+// One of an event set's figures, such as instructions per cycle.
+struct Ratio : Columns<double> {
+  std::string name;
+  std::string label;
+  std::string unit;  // "ratio" or "percent"
+  Status status = Status::exact;
+  std::string reason;
+};
+
+struct GcFigures {
+  struct Collector {
+    std::string name;
+    Reach reach = Reach::thread;
+    std::int64_t collections = 0;
+    std::optional<std::int64_t> own_collections;  // by the runtime's own count
+    std::vector<std::string> blind_spots;
+  };
+  struct Kind {
+    std::int64_t collections = 0;
+    std::int64_t windows = 0;
+    std::int64_t total_ns = 0;
+    std::int64_t max_ns = 0;
+  };
+  // All zero without windows. Percentiles are by nearest rank; past the log's end they are within
+  // 1%.
+  struct Pauses {
+    std::int64_t total_ns = 0;
+    std::int64_t max_ns = 0;
+    std::int64_t p50_ns = 0;
+    std::int64_t p99_ns = 0;
+  };
+  // From a window's begin to its mark that the world has stopped.
+  struct Safepoints {
+    std::int64_t count = 0;
+    std::int64_t total_ns = 0;
+    std::int64_t max_ns = 0;
+  };
+  struct Window {
+    std::int64_t start_ns = 0;  // from the session's start
+    std::int64_t end_ns = 0;
+    std::string kind;
+  };
+
+  std::vector<Collector> collectors;  // empty: none attached
+  std::int64_t collections = 0;
+  std::int64_t windows = 0;
+  std::int64_t unmatched_hooks = 0;
+  std::map<std::string, Kind> kinds;
+  Pauses pauses;
+  Safepoints time_to_safepoint;
+  std::vector<Window> log;  // by start
+  bool log_cut = false;     // there were more windows than it holds
+};
+
+struct ThreadFigures {
+  int tid = 0;
+  std::string name;
+  Role role = Role::mutator;
+  bool spawned = false;                 // during the session
+  std::optional<std::int64_t> real_ns;  // how long it lived within the session
+  std::optional<std::int64_t> cpu_ns;
+  std::vector<Value> events;
+
+  [[nodiscard]] PERFSPLIT_API const Value& at(std::string_view event) const;
+};
+
+struct Measurement {
+  std::vector<Value> events;
+  std::vector<Ratio> ratios;
+  GcFigures gc;
+  std::vector<ThreadFigures> threads;
+  std::vector<std::string> warnings;
+  Scope scope = Scope::process;
+  std::int64_t operations = 0;
+
+  // Names are matched as find_event does. Both throw an Error if the event was not asked for.
+  [[nodiscard]] PERFSPLIT_API const Value& at(std::string_view event) const;
+  // Absent if either is, if the divisor is zero, or if the two came from different passes.
+  [[nodiscard]] PERFSPLIT_API std::optional<double> ratio(std::string_view dividend,
+                                                          std::string_view divisor,
+                                                          Column column = Column::total) const;
+  // Absent without Options::operations.
+  [[nodiscard]] PERFSPLIT_API std::optional<double> per_operation(
+      std::string_view event, Column column = Column::total) const;
+};
+
+}  // namespace perfsplit

@@ -1,0 +1,48 @@
+// The result of repeated runs.
+#pragma once
+
+#include "perfsplit/measurement.hpp"
+
+namespace perfsplit {
+
+struct Statistics {
+  double min = 0;
+  double max = 0;
+  double mean = 0;
+  double median = 0;
+  double stddev = 0;  // of the population
+};
+
+// A column has statistics only if every sample has it. The heading is that of the worst sample.
+struct EventSummary : EventHeading, Columns<Statistics> {};
+
+struct Summary {
+  struct Pauses {
+    Statistics total_ns;
+    Statistics max_ns;
+    Statistics p50_ns;
+    Statistics p99_ns;
+  };
+
+  std::vector<EventSummary> events;
+  std::vector<Ratio> ratios;  // the mean of the samples'
+  Statistics collections;
+  Pauses pauses;
+  std::vector<Measurement> samples;  // without the warm-up
+  std::vector<std::string> warnings;
+  int passes = 1;  // calls of the function for each sample
+  std::int64_t operations = 0;
+
+  // As in Measurement, with means for values.
+  [[nodiscard]] PERFSPLIT_API const EventSummary& at(std::string_view event) const;
+  [[nodiscard]] PERFSPLIT_API std::optional<double> ratio(std::string_view dividend,
+                                                          std::string_view divisor,
+                                                          Column column = Column::total) const;
+  [[nodiscard]] PERFSPLIT_API std::optional<double> per_operation(
+      std::string_view event, Column column = Column::total) const;
+};
+
+// For samples gathered with a Session. Throws an Error if there are none, or their events differ.
+PERFSPLIT_API Summary summarize(std::vector<Measurement> samples);
+
+}  // namespace perfsplit

@@ -1,0 +1,57 @@
+find_package(Threads REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_path(PERFSPLIT_PAPI_INCLUDE_DIR papi.h REQUIRED)
+find_library(PERFSPLIT_PAPI_LIBRARY papi REQUIRED)
+find_path(PERFSPLIT_PFM_INCLUDE_DIR perfmon/pfmlib.h REQUIRED)
+find_library(PERFSPLIT_PFM_LIBRARY pfm REQUIRED)
+
+add_library(perfsplit_hooks SHARED
+  os/call.cpp os/proc.cpp os/resources.cpp
+  counters/group.cpp counters/watch.cpp
+  hooks/collectors.cpp hooks/ledger_open.cpp hooks/process.cpp hooks/roles.cpp
+  hooks/run_shared.cpp hooks/run_start.cpp hooks/run_stop.cpp
+  hooks/in_hook/accounts.cpp hooks/in_hook/edges.cpp hooks/in_hook/hooks.cpp
+  hooks/in_hook/readers.cpp hooks/in_hook/sweep.cpp)
+perfsplit_internal(perfsplit_hooks)
+perfsplit_library(perfsplit_hooks hooks perfsplit-hooks)
+perfsplit_exports(perfsplit_hooks "${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map")
+# A hook is part of what is measured, so it is optimised in every build. It needs no C++ runtime.
+target_compile_options(perfsplit_hooks PRIVATE -O2 -fno-exceptions -fno-rtti -fno-plt -U_GLIBCXX_ASSERTIONS)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  target_compile_options(perfsplit_hooks PRIVATE -mno-outline-atomics)
+endif()
+target_link_libraries(perfsplit_hooks PRIVATE Threads::Threads)
+target_include_directories(perfsplit_hooks INTERFACE "$<BUILD_INTERFACE:${perfsplit_SOURCE_DIR}/include>")
+
+# The command and the unit tests link these objects themselves, to reach what the library hides.
+add_library(perfsplit_objects OBJECT
+  events/builtin.cpp events/component.cpp events/formula.cpp events/libraries.cpp events/machine.cpp
+  events/names.cpp events/processor.cpp events/registry.cpp events/resolve.cpp events/sets.cpp
+  events/trial.cpp
+  stats/statistics.cpp
+  session/birth_log.cpp session/books.cpp session/calibration.cpp session/evaluate.cpp session/pass.cpp
+  session/pass_result.cpp session/peak_rss.cpp session/plan.cpp session/results.cpp session/sample.cpp
+  session/session.cpp session/threads.cpp session/totals.cpp session/windows.cpp
+  report/json_read.cpp report/json_write.cpp report/notes.cpp report/table.cpp report/text.cpp
+  capi/errors.cpp capi/events.cpp capi/measuring.cpp capi/options.cpp capi/results.cpp)
+perfsplit_internal(perfsplit_objects)
+target_compile_definitions(perfsplit_objects PRIVATE PERFSPLIT_VERSION="${perfsplit_VERSION}")
+target_include_directories(perfsplit_objects SYSTEM PRIVATE "${PERFSPLIT_PAPI_INCLUDE_DIR}" "${PERFSPLIT_PFM_INCLUDE_DIR}")
+target_link_libraries(perfsplit_objects
+  PUBLIC perfsplit_hooks fmt::fmt "${PERFSPLIT_PAPI_LIBRARY}" "${PERFSPLIT_PFM_LIBRARY}" Threads::Threads
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json)
+# These hold the edges of a region.
+set_source_files_properties(session/pass.cpp session/session.cpp session/calibration.cpp capi/measuring.cpp
+  PROPERTIES COMPILE_OPTIONS "-O2;-fno-plt")
+
+add_library(perfsplit SHARED)
+perfsplit_library(perfsplit perfsplit perfsplit)
+perfsplit_exports(perfsplit "${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map")
+target_link_libraries(perfsplit PUBLIC perfsplit_hooks PRIVATE perfsplit_objects)
+target_compile_features(perfsplit INTERFACE cxx_std_17)
+
+if(PERFSPLIT_BUILD_CLI)
+  add_subdirectory(cli)
+endif()

@@ -1,0 +1,89 @@
+#include "events/component.hpp"
+
+#include <papi.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "events/libraries.hpp"
+#include "os/resources.hpp"
+
+namespace perfsplit::events {
+namespace {
+
+std::string explain(int code) {
+  if (code == PAPI_EISRUN)
+    return "PAPI runs one set of a component at a time, and another is running; stop that one "
+           "first";
+  return papi_error_text(code) + "; `papi_component_avail` shows the state of its component";
+}
+
+}  // namespace
+
+ComponentCounters::ComponentCounters(const std::vector<std::string>& names)
+    : counts_(names.size()), is_floating_(names.size()), pid_(os::process_id()) {
+  const auto lock = lock_libraries();
+  for (std::size_t member = 0; member < names.size(); ++member) add(names[member], member);
+  for (Set& set : sets_) {
+    if (set.members.empty()) continue;
+    const int result = PAPI_start(set.handle);
+    set.running = result == PAPI_OK;
+    if (!set.running) fail(set, result);
+  }
+}
+
+ComponentCounters::~ComponentCounters() {
+  // A forked child would stop its parent's counters.
+  if (pid_ != os::process_id()) return;
+  const auto lock = lock_libraries();
+  for (Set& set : sets_) {
+    if (set.running) PAPI_stop(set.handle, nullptr);
+    PAPI_cleanup_eventset(set.handle);
+    PAPI_destroy_eventset(&set.handle);
+  }
+}
+
+void ComponentCounters::add(const std::string& name, std::size_t member) {
+  int code = 0;
+  int result = PAPI_event_name_to_code(name.c_str(), &code);
+  if (result == PAPI_OK) {
+    const int component = PAPI_get_event_component(code);
+    auto set = std::find_if(sets_.begin(), sets_.end(),
+                            [&](const Set& other) { return other.component == component; });
+    if (set == sets_.end()) {
+      set = sets_.insert(set, {component, PAPI_NULL, {}});
+      PAPI_create_eventset(&set->handle);
+    }
+    result = PAPI_add_event(set->handle, code);
+    if (result == PAPI_OK) set->members.push_back(member);
+    PAPI_event_info_t info{};
+    is_floating_[member] =
+        PAPI_get_event_info(code, &info) == PAPI_OK && info.data_type == PAPI_DATATYPE_FP64;
+  }
+  if (result != PAPI_OK) counts_[member].reason = explain(result);
+}
+
+void ComponentCounters::fail(const Set& set, int code) {
+  for (const std::size_t member : set.members) counts_[member].reason = explain(code);
+}
+
+std::vector<ComponentCounters::Count> ComponentCounters::stop() {
+  const auto lock = lock_libraries();
+  for (Set& set : sets_) {
+    if (!std::exchange(set.running, false)) continue;
+    std::vector<long long> values(set.members.size());
+    if (const int result = PAPI_stop(set.handle, values.data()); result != PAPI_OK) {
+      fail(set, result);
+      continue;
+    }
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      const std::size_t member = set.members[index];
+      counts_[member].value =
+          is_floating_[member] ? std::llround(std::bit_cast<double>(values[index])) : values[index];
+    }
+  }
+  return counts_;
+}
+
+}  // namespace perfsplit::events

@@ -1,0 +1,46 @@
+// From names to recipes.
+#pragma once
+
+#include <optional>
+
+#include "events/libraries.hpp"
+#include "events/machine.hpp"
+#include "events/recipe.hpp"
+#include "perfsplit/options.hpp"
+
+namespace perfsplit::events {
+
+// What a list of names asks for, with sets expanded. A recipe's name is as the user gave it.
+struct Request {
+  std::vector<Recipe> recipes;
+  std::vector<RatioRecipe> ratios;
+};
+
+class Resolver {
+ public:
+  explicit Resolver(Domain domain = Domain::user) : domain_(domain) {}
+
+  // Throws an Error for an unknown name.
+  Request request(const std::vector<std::string>& names);
+
+  // One event, under its own name. Nothing has been tried yet.
+  std::optional<Recipe> find(const std::string& name);
+
+  // Tries the recipe, and refuses it if it cannot be counted.
+  static void verify(Recipe& recipe);
+
+  [[noreturn]] static void reject(const std::string& name);
+
+ private:
+  std::optional<Recipe> find_counter(const std::string& name, std::optional<Domain> domain);
+  Recipe from_preset(const Preset& preset);
+  void spread_over_core_types(Recipe& recipe);
+  const std::vector<CorePmu>& pmus();
+
+  Domain domain_;
+  std::optional<std::vector<CorePmu>> pmus_;
+};
+
+std::vector<std::string> all_names();
+
+}  // namespace perfsplit::events

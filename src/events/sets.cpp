@@ -1,0 +1,123 @@
+#include "events/sets.hpp"
+
+#include <algorithm>
+
+#include "events/libraries.hpp"
+
+namespace perfsplit::events {
+namespace {
+
+using Parts = std::vector<RatioRecipe::Part>;
+
+constexpr const char* instructions = "PAPI_TOT_INS";
+constexpr const char* cycles = "PAPI_TOT_CYC";
+
+RatioRecipe ipc() { return {"ipc", "Instructions per cycle", {{instructions}}, {{cycles}}}; }
+
+RatioRecipe per_thousand(const std::string& name, const std::string& what, const char* event) {
+  return {name + "-mpki", what + " per 1,000 instr.", {{event}}, {{instructions}}, 1000};
+}
+
+RatioRecipe share(const char* name, const char* label, Parts part, Parts whole) {
+  return {name, label, std::move(part), std::move(whole), 100};
+}
+
+std::vector<RatioRecipe> topdown(const Parts& slots, Parts retiring, Parts bad_speculation,
+                                 Parts frontend, Parts backend) {
+  return {share("retiring", "Retiring", std::move(retiring), slots),
+          share("bad-speculation", "Bad speculation", std::move(bad_speculation), slots),
+          share("frontend-bound", "Front-end bound", std::move(frontend), slots),
+          share("backend-bound", "Back-end bound", std::move(backend), slots), ipc()};
+}
+
+// Level 1 of the vendors' top-down methods: each issue slot of the core is in one of four classes.
+std::vector<RatioRecipe> topdown_ratios() {
+  const char* undelivered = "IDQ_UOPS_NOT_DELIVERED:CORE";
+  if (const char* slots = "TOPDOWN:SLOTS_P"; encode_native(slots)) {  // Ice Lake and later
+    const char* retired = "UOPS_RETIRED:SLOTS";
+    const char* dropped = "INT_MISC:UOP_DROPPING";
+    // TOPDOWN.BACKEND_BOUND_SLOTS, which libpfm4 4.13 encodes without its event number.
+    const char* backend = "r02a4";
+    return topdown({{slots}}, {{retired}},
+                   {{slots}, {retired, -1}, {undelivered, -1}, {dropped}, {backend, -1}},
+                   {{undelivered}, {dropped, -1}}, {{backend}});
+  }
+  if (const char* retired = "UOPS_RETIRED:RETIRE_SLOTS";
+      encode_native(retired) && encode_native(undelivered)) {
+    // Sandy Bridge to Skylake, which are four wide.
+    const char* issued = "UOPS_ISSUED:ANY";
+    const char* recovering = "INT_MISC:RECOVERY_CYCLES";
+    return topdown({{cycles, 4}}, {{retired}}, {{issued}, {retired, -1}, {recovering, 4}},
+                   {{undelivered}},
+                   {{cycles, 4}, {undelivered, -1}, {issued, -1}, {recovering, -4}});
+  }
+  if (const char* frontend = "amd64_fam19h_zen4::DISPATCH_STALLS_1:FE_NO_OPS";
+      encode_native(frontend)) {  // six wide
+    const char* retired = "RETIRED_OPS";
+    const char* dispatched = "OPS_SOURCE_DISPATCHED_FROM_DECODER:DECODER:OPCACHE:LOOP_BUFFER";
+    return topdown({{cycles, 6}}, {{retired}}, {{dispatched}, {retired, -1}}, {{frontend}},
+                   {{"DISPATCH_STALLS_1:BE_STALLS"}});
+  }
+  return {};
+}
+
+// The members are the events that the ratios use.
+EventSet make_set(const std::string& name, const char* description,
+                  std::vector<RatioRecipe> ratios) {
+  EventSet set{name, description, {}, std::move(ratios)};
+  if (!set.ratios.empty()) set.members = {instructions, cycles};
+  for (const RatioRecipe& ratio : set.ratios) {
+    for (const Parts* parts : {&ratio.divisor, &ratio.dividend}) {
+      for (const RatioRecipe::Part& part : *parts) {
+        if (std::find(set.members.begin(), set.members.end(), part.event) == set.members.end())
+          set.members.push_back(part.event);
+      }
+    }
+  }
+  return set;
+}
+
+}  // namespace
+
+std::vector<std::string> set_names() { return {"cache", "tlb", "branch", "imix", "topdown"}; }
+
+std::optional<EventSet> find_set(const std::string& name) {
+  if (name == "cache") {
+    return make_set(
+        name, "Cache misses, per instruction and per access",
+        {ipc(), per_thousand("l1d", "L1d load misses", "L1-dcache-load-misses"),
+         share("l1d-miss-rate", "L1d load miss rate", {{"L1-dcache-load-misses"}},
+               {{"L1-dcache-loads"}}),
+         per_thousand("l1i", "L1i misses", "L1-icache-load-misses"),
+         per_thousand("l2d", "L2 data misses", "PAPI_L2_DCM"),
+         per_thousand("cache", "Cache misses", "cache-misses"),
+         share("cache-miss-rate", "Cache miss rate", {{"cache-misses"}}, {{"cache-references"}})});
+  }
+  if (name == "tlb") {
+    return make_set(
+        name, "TLB misses, per instruction and per access",
+        {ipc(), per_thousand("dtlb", "dTLB load misses", "dTLB-load-misses"),
+         share("dtlb-miss-rate", "dTLB load miss rate", {{"dTLB-load-misses"}}, {{"dTLB-loads"}}),
+         per_thousand("itlb", "iTLB misses", "iTLB-load-misses")});
+  }
+  if (name == "branch") {
+    return make_set(
+        name, "Branches and how often they are mispredicted",
+        {ipc(), per_thousand("branch", "Branch misses", "PAPI_BR_MSP"),
+         share("branch-miss-rate", "Branch miss rate", {{"PAPI_BR_MSP"}}, {{"PAPI_BR_INS"}})});
+  }
+  if (name == "imix") {
+    return make_set(
+        name, "The instruction mix",
+        {ipc(), share("load-share", "Share of loads", {{"PAPI_LD_INS"}}, {{instructions}}),
+         share("store-share", "Share of stores", {{"PAPI_SR_INS"}}, {{instructions}}),
+         share("branch-share", "Share of branches", {{"PAPI_BR_INS"}}, {{instructions}}),
+         share("fp-share", "Share of floating point", {{"PAPI_FP_INS"}}, {{instructions}})});
+  }
+  if (name == "topdown")
+    return make_set(name, "Level 1 of the top-down method: what the core's issue slots went to",
+                    topdown_ratios());
+  return std::nullopt;
+}
+
+}  // namespace perfsplit::events

@@ -1,0 +1,157 @@
+// The JSON format, stated once. A writer and a reader both walk these lists, so they cannot
+// disagree. `required` keys are those that a result makes no sense without; the others have
+// defaults.
+#pragma once
+
+#include "perfsplit/summary.hpp"
+#include "report/words.hpp"
+#include "session/columns.hpp"
+
+namespace perfsplit::report {
+
+template <class Archive>
+void fields(Archive& json, Statistics& statistics) {
+  json.required("min", statistics.min);
+  json.required("max", statistics.max);
+  json.required("mean", statistics.mean);
+  json.required("median", statistics.median);
+  json.required("stddev", statistics.stddev);
+}
+
+template <class Archive>
+void fields(Archive& json, Overhead& overhead) {
+  json.required("region", overhead.region);
+  json.required("pair_inside", overhead.pair_inside);
+  json.required("pair_outside", overhead.pair_outside);
+  json.required("subtracted", overhead.subtracted);
+}
+
+template <class Archive, class Figure>
+void fields(Archive& json, Columns<Figure>& columns) {
+  for (const Column column : all_columns) json.usual(word_for(column), columns.in(column));
+}
+
+template <class Archive>
+void heading_fields(Archive& json, EventHeading& event) {
+  json.usual("label", event.label, event.name);
+  json.required("unit", event.unit);
+  json.required("status", event.status);
+  json.if_set("reason", event.reason);
+  json.usual("split_status", event.split_status, event.status);
+  json.if_set("split_reason", event.split_reason);
+  json.if_set("coverage", event.coverage);
+  json.usual("pass", event.pass);
+  json.if_set("overhead", event.overhead);
+}
+
+template <class Archive>
+void fields(Archive& json, Value& value) {
+  heading_fields(json, value);
+  json.figures(value);
+}
+
+template <class Archive>
+void fields(Archive& json, EventSummary& event) {
+  heading_fields(json, event);
+  fields(json, static_cast<Columns<Statistics>&>(event));
+}
+
+template <class Archive>
+void fields(Archive& json, Ratio& ratio) {
+  json.usual("label", ratio.label, ratio.name);
+  json.required("unit", ratio.unit);
+  json.required("status", ratio.status);
+  json.if_set("reason", ratio.reason);
+  fields(json, static_cast<Columns<double>&>(ratio));
+}
+
+template <class Archive>
+void fields(Archive& json, GcFigures::Collector& collector) {
+  json.required("name", collector.name);
+  json.usual("reach", collector.reach);
+  json.usual("collections", collector.collections);
+  json.usual("own_collections", collector.own_collections);
+  json.usual("blind_spots", collector.blind_spots);
+}
+
+template <class Archive>
+void fields(Archive& json, GcFigures::Kind& kind) {
+  json.required("collections", kind.collections);
+  json.usual("windows", kind.windows);
+  json.usual("total_ns", kind.total_ns);
+  json.usual("max_ns", kind.max_ns);
+}
+
+template <class Archive, class Pauses>
+requires std::is_same_v<Pauses, GcFigures::Pauses> || std::is_same_v<Pauses, Summary::Pauses>
+void fields(Archive& json, Pauses& pauses) {
+  json.required("total_ns", pauses.total_ns);
+  json.required("max_ns", pauses.max_ns);
+  json.required("p50_ns", pauses.p50_ns);
+  json.required("p99_ns", pauses.p99_ns);
+}
+
+template <class Archive>
+void fields(Archive& json, GcFigures::Safepoints& safepoints) {
+  json.required("count", safepoints.count);
+  json.required("total_ns", safepoints.total_ns);
+  json.required("max_ns", safepoints.max_ns);
+}
+
+template <class Archive>
+void fields(Archive& json, GcFigures::Window& window) {
+  json.required("start_ns", window.start_ns);
+  json.required("end_ns", window.end_ns);
+  json.required("kind", window.kind);
+}
+
+template <class Archive>
+void fields(Archive& json, GcFigures& gc) {
+  json.required("collectors", gc.collectors);
+  json.required("collections", gc.collections);
+  json.required("windows", gc.windows);
+  json.usual("unmatched_hooks", gc.unmatched_hooks);
+  json.usual("kinds", gc.kinds);
+  json.required("pauses", gc.pauses);
+  json.usual("time_to_safepoint", gc.time_to_safepoint);
+  json.usual("log_cut", gc.log_cut);
+  json.usual("log", gc.log);
+}
+
+template <class Archive>
+void fields(Archive& json, ThreadFigures& thread) {
+  json.required("tid", thread.tid);
+  json.required("name", thread.name);
+  json.required("role", thread.role);
+  json.usual("spawned", thread.spawned);
+  json.usual("real_ns", thread.real_ns);
+  json.usual("cpu_ns", thread.cpu_ns);
+  json.by_name("events", thread.events, true);
+}
+
+template <class Archive>
+void fields(Archive& json, Measurement& measurement) {
+  json.document("measurement");
+  json.usual("scope", measurement.scope);
+  json.usual("operations", measurement.operations);
+  json.by_name("events", measurement.events, true);
+  json.by_name("ratios", measurement.ratios, false);
+  json.required("gc", measurement.gc);
+  json.usual("threads", measurement.threads);
+  json.usual("warnings", measurement.warnings);
+}
+
+template <class Archive>
+void fields(Archive& json, Summary& summary) {
+  json.document("summary");
+  json.usual("passes", summary.passes);
+  json.usual("operations", summary.operations);
+  json.by_name("events", summary.events, true);
+  json.by_name("ratios", summary.ratios, false);
+  json.usual("collections", summary.collections);
+  json.usual("pauses", summary.pauses);
+  json.usual("warnings", summary.warnings);
+  json.required("samples", summary.samples);
+}
+
+}  // namespace perfsplit::report

@@ -1,0 +1,138 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "perfsplit/report.hpp"
+#include "report/documents.hpp"
+#include "report/json_fields.hpp"
+
+namespace perfsplit::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+class Writer {
+ public:
+  template <class Item>
+  static Json encode(const Item& item) {
+    if constexpr (std::is_enum_v<Item>) {
+      return word_for(item);
+    } else if constexpr (std::is_integral_v<Item> || std::is_floating_point_v<Item> ||
+                         std::is_same_v<Item, std::string>) {
+      return item;
+    } else {
+      Writer writer;
+      // The list of fields is shared with the reader, so it cannot be const; a writer only reads.
+      fields(writer, const_cast<Item&>(item));  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+      if constexpr (requires { item.operations; }) writer.add_per_operation(item);
+      if constexpr (std::is_same_v<Item, Statistics>) writer.make_whole({"min", "max"});
+      return std::move(writer.object_);
+    }
+  }
+  template <class Item>
+  static Json encode(const std::optional<Item>& item) {
+    return item ? encode(*item) : Json();
+  }
+  template <class Item>
+  static Json encode(const std::vector<Item>& items) {
+    Json array = Json::array();
+    for (const Item& item : items) array.push_back(encode(item));
+    return array;
+  }
+  template <class Item>
+  static Json encode(const std::map<std::string, Item>& items) {
+    Json object = Json::object();
+    for (const auto& [name, item] : items) object[name] = encode(item);
+    return object;
+  }
+
+  void document(const char* type) {
+    object_["schema"] = schema;
+    object_["type"] = type;
+  }
+  template <class Item>
+  void required(const char* key, const Item& item) {
+    object_[key] = encode(item);
+  }
+  template <class Item, class... Default>
+  void usual(const char* key, const Item& item, const Default&... /*otherwise*/) {
+    required(key, item);
+  }
+  void if_set(const char* key, const std::string& text) {
+    if (!text.empty()) required(key, text);
+  }
+  template <class Item>
+  void if_set(const char* key, const std::optional<Item>& item) {
+    if (item) required(key, item);
+  }
+  template <class Item>
+  void by_name(const char* key, const std::vector<Item>& items, bool /*is_required*/) {
+    Json object = Json::object();
+    for (std::size_t position = 0; position < items.size(); ++position) {
+      Json& entry = object[items[position].name] = encode(items[position]);
+      entry["position"] = position;
+    }
+    object_[key] = std::move(object);
+  }
+  void figures(Value& value) {
+    if (!value.fractional) return fields(*this, static_cast<Columns<std::int64_t>&>(value));
+    object_["fractional"] = true;
+    fields(*this, *value.fractional);
+  }
+
+ private:
+  template <class Result>
+  void add_per_operation(const Result& result) {
+    for (const auto& event : result.events) {
+      if (result.operations <= 0 || !is_divisible(event)) continue;
+      Json& figures = object_["events"][event.name]["per_operation"];
+      for (const Column column : all_columns)
+        figures[word_for(column)] = encode(result.per_operation(event.name, column));
+    }
+  }
+  void make_whole(std::initializer_list<const char*> keys) {
+    constexpr double exact_integers = 9e15;
+    for (const char* key : keys) {
+      const auto number = object_[key].get<double>();
+      if (number == std::floor(number) && std::abs(number) < exact_integers)
+        object_[key] = static_cast<std::int64_t>(number);
+    }
+  }
+
+  Json object_ = Json::object();
+};
+
+// A thread's name can be any bytes, and JSON has to be UTF-8.
+std::string to_text(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+std::string to_json(const std::vector<Event>& events) {
+  Json list = Json::array();
+  for (const Event& event : events) {
+    list.push_back({{"name", event.name},
+                    {"label", event.label},
+                    {"source", word_for(event.source)},
+                    {"unit", event.unit},
+                    {"description", event.description},
+                    {"formula", event.formula},
+                    {"note", event.note},
+                    {"available", event.available},
+                    {"reason", event.reason}});
+  }
+  return to_text({{"schema", schema}, {"type", "events"}, {"events", list}});
+}
+
+}  // namespace perfsplit::report
+
+namespace perfsplit {
+
+std::string to_json(const Measurement& measurement) {
+  return report::to_text(report::Writer::encode(measurement));
+}
+std::string to_json(const Summary& summary) {
+  return report::to_text(report::Writer::encode(summary));
+}
+
+}  // namespace perfsplit

@@ -1,0 +1,123 @@
+#include "report/notes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/text.hpp"
+#include "session/columns.hpp"
+
+namespace perfsplit::report {
+namespace {
+
+class Notes {
+ public:
+  explicit Notes(TableStyle style) : style_(style) {}
+
+  void add_event(const EventHeading& event) {
+    const std::string name =
+        event.coverage && event.status == Status::estimated
+            ? fmt::format("{} ({:.0f}% of the time)", event.name, 100 * *event.coverage)
+            : event.name;
+    add(event.status, "", event.reason, name);
+    if (event.split_reason != total_only &&
+        (event.split_status != event.status || event.split_reason != event.reason)) {
+      add(event.split_status, "split ", event.split_reason, event.name);
+    }
+  }
+
+  // A ratio shares the cause of its events, which have said it.
+  void add_ratio(const Ratio& ratio) {
+    const auto said = [&](const Cause& cause) { return cause.reason == ratio.reason; };
+    if (std::none_of(causes_.begin(), causes_.end(), said))
+      add(ratio.status, "", ratio.reason, ratio.name);
+  }
+
+  // Only where it could change what a reader concludes.
+  void add_overhead(const EventHeading& event, double total, double gc, double windows) {
+    if (!event.overhead) return;
+    const Overhead& cost = *event.overhead;
+    const auto inside = static_cast<double>(cost.pair_inside);
+    const auto pair = inside + static_cast<double>(cost.pair_outside);
+    const double whole = static_cast<double>(cost.region) + pair * windows;
+    if (whole == 0 || (!cost.subtracted && whole * 100 < total && inside * windows * 100 <= gc))
+      return;
+    const auto figure = [&](double number) { return format_figure(number, event.unit, style_); };
+    overheads_.push_back(fmt::format("{} {}{}", event.name,
+                                     figure(static_cast<double>(cost.region)),
+                                     windows > 0 ? " + " + figure(pair) + " a window" : ""));
+    subtracted_ = cost.subtracted;
+  }
+
+  [[nodiscard]] std::string render(bool has_collector,
+                                   const std::vector<std::string>& warnings) const {
+    std::string text;
+    const auto line = [&](const std::string& note) {
+      text += "note: " + printable(note, style_) + "\n";
+    };
+    for (const Cause& cause : causes_)
+      line(fmt::format("{} for {}: {}", cause.verdict, fmt::join(cause.names, ", "), cause.reason));
+    if (!overheads_.empty())
+      line(fmt::format("the instrument's own cost, {}: {}", subtracted_ ? "subtracted" : "included",
+                       fmt::join(overheads_, "; ")));
+    if (!has_collector) line("no collector attached, so all work is non-GC");
+    for (const std::string& warning : warnings) line(warning);
+    return text;
+  }
+
+ private:
+  struct Cause {
+    std::string verdict;
+    std::string reason;
+    std::vector<std::string> names;
+  };
+
+  void add(Status status, const std::string& subject, const std::string& reason,
+           const std::string& name) {
+    if (status == Status::exact) return;
+    const std::string verdict =
+        subject + (status == Status::estimated ? "estimated (~)" : "unavailable");
+    auto cause = std::find_if(causes_.begin(), causes_.end(), [&](const Cause& other) {
+      return other.verdict == verdict && other.reason == reason;
+    });
+    if (cause == causes_.end()) cause = causes_.insert(cause, {verdict, reason, {}});
+    cause->names.push_back(name);
+  }
+
+  TableStyle style_;
+  std::vector<Cause> causes_;
+  std::vector<std::string> overheads_;
+  bool subtracted_ = false;
+};
+
+}  // namespace
+
+std::string notes_of(const Measurement& measurement, TableStyle style) {
+  Notes notes(style);
+  for (const Value& value : measurement.events) {
+    notes.add_event(value);
+    notes.add_overhead(value, value.number().value_or(0), value.number(Column::gc).value_or(0),
+                       static_cast<double>(measurement.gc.windows));
+  }
+  for (const Ratio& ratio : measurement.ratios) notes.add_ratio(ratio);
+  return notes.render(!measurement.gc.collectors.empty(), measurement.warnings);
+}
+
+std::string notes_of(const Summary& summary, TableStyle style) {
+  double windows = 0;
+  bool has_collector = false;
+  for (const Measurement& sample : summary.samples) {
+    windows += static_cast<double>(sample.gc.windows) / static_cast<double>(summary.samples.size());
+    has_collector = has_collector || !sample.gc.collectors.empty();
+  }
+  Notes notes(style);
+  for (const EventSummary& event : summary.events) {
+    notes.add_event(event);
+    notes.add_overhead(event, event.total.value_or(Statistics{}).mean,
+                       event.gc.value_or(Statistics{}).mean, windows);
+  }
+  for (const Ratio& ratio : summary.ratios) notes.add_ratio(ratio);
+  return notes.render(has_collector, summary.warnings);
+}
+
+}  // namespace perfsplit::report

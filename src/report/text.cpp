@@ -1,0 +1,113 @@
+#include "report/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+namespace perfsplit::report {
+namespace {
+
+std::string grouped(std::string digits) {
+  const std::size_t first = digits.starts_with('-') ? 1 : 0;
+  for (std::size_t end = std::min(digits.find('.'), digits.size()); end > first + 3; end -= 3)
+    digits.insert(end - 3, ",");
+  return digits;
+}
+
+std::string plain_figure(double figure) {
+  if (figure == std::floor(figure)) return grouped(fmt::format("{:.0f}", figure));
+  // Two decimals would make a small figure look like none.
+  return std::abs(figure) < 0.1 ? fmt::format("{:.3g}", figure)
+                                : grouped(fmt::format("{:.2f}", figure));
+}
+
+std::string with_prefix(double figure, double step, const std::array<const char*, 4>& units) {
+  std::size_t unit = 0;
+  for (; unit + 1 < units.size() && std::abs(figure) >= step - 0.005; ++unit) figure /= step;
+  return (unit == 0 ? plain_figure(figure) : grouped(fmt::format("{:.2f}", figure))) + " " +
+         units[unit];
+}
+
+// The bytes of the well-formed character that `text` starts with; 0 if there is none.
+std::size_t character_size(std::string_view text) {
+  const auto byte = [&](std::size_t index) { return static_cast<unsigned char>(text[index]); };
+  if (byte(0) < 0x80) return 1;
+  const std::size_t size = std::countl_one(byte(0));
+  if (byte(0) < 0xc2 || byte(0) > 0xf4 || size > text.size()) return 0;
+  for (std::size_t index = 1; index < size; ++index) {
+    if ((byte(index) & 0xc0U) != 0x80) return 0;
+  }
+  return size;
+}
+
+// fmt knows which characters are wide, and shows it by how much it pads.
+std::size_t display_width(const std::string& text) {
+  const std::size_t roomy = 2 * text.size() + 1;
+  return roomy - (fmt::formatted_size("{:>{}}", text, roomy) - text.size());
+}
+
+}  // namespace
+
+std::string with_commas(std::int64_t number) { return grouped(std::to_string(number)); }
+
+std::string format_figure(double figure, std::string_view unit, TableStyle style) {
+  if (unit == "ns")
+    return with_prefix(figure, 1000, {"ns", style == TableStyle::ascii ? "us" : "µs", "ms", "s"});
+  if (unit == "bytes") return with_prefix(figure, 1024, {"B", "KiB", "MiB", "GiB"});
+  if (unit == "percent") return grouped(fmt::format("{:.2f}", figure)) + "%";
+  if (unit == "ratio")
+    return figure != 0 && figure < 0.001 ? plain_figure(figure)
+                                         : grouped(fmt::format("{:.3f}", figure));
+  return plain_figure(figure) +
+         (unit == "count" || unit.empty() ? "" : " " + printable(unit, style));
+}
+
+std::string printable(std::string_view text, TableStyle style) {
+  std::string shown;
+  while (!text.empty()) {
+    const std::size_t size = character_size(text);
+    const auto lead = static_cast<unsigned char>(text.front());
+    const bool is_control =
+        lead < 0x20 || lead == 0x7f ||
+        (size == 2 && lead == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0);
+    shown += size == 0 || is_control || (size > 1 && style == TableStyle::ascii)
+                 ? "?"
+                 : text.substr(0, size);
+    text.remove_prefix(std::max<std::size_t>(size, 1));
+  }
+  return shown;
+}
+
+void Grid::add(std::vector<std::string> cells, bool is_heading) {
+  for (std::size_t column = 0; column < cells.size(); ++column) {
+    widths_[column] =
+        std::max(widths_[column], display_width(cells[column]) + (column == 0 ? 0 : 2));
+  }
+  rows_.push_back({std::move(cells), is_heading});
+}
+
+std::string Grid::render() const {
+  std::string text;
+  for (const Row& row : rows_) {
+    if (row.is_heading && !text.empty()) text += '\n';
+    for (std::size_t column = 0; column < row.cells.size(); ++column) {
+      const std::string padding(widths_[column] - display_width(row.cells[column]), ' ');
+      text +=
+          row.is_heading && column == 0 ? row.cells[column] + padding : padding + row.cells[column];
+    }
+    text += '\n';
+    if (!row.is_heading) continue;
+    for (std::size_t left = std::accumulate(widths_.begin(), widths_.end(), std::size_t{0});
+         left > 0; --left) {
+      text += style_ == TableStyle::ascii ? "-" : "─";
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace perfsplit::report

@@ -1,0 +1,63 @@
+// Raw counts by column, with how far each can be trusted: all that an event's value is made from.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "hooks/record.hpp"
+#include "perfsplit/measurement.hpp"
+#include "session/plan.hpp"
+
+namespace perfsplit::session {
+
+using hooks::Split;
+
+// Only ever gets worse; the first reason for the worst status is kept.
+struct Soundness {
+  Status status = Status::exact;
+  std::string reason;
+  Status split_status = Status::exact;
+  std::string split_reason;
+
+  void lower(Status to, const std::string& why);
+  void lower_split(Status to, const std::string& why);
+  void lower_by(const Soundness& other);
+};
+
+struct Books {
+  Split real{};
+  std::array<Split, counters::software_count> software{};
+  std::vector<Split> terms;
+  // For each block; empty if the counters are known to have counted all the time.
+  std::vector<Split> enabled_ns;
+  std::vector<Split> running_ns;
+
+  Soundness real_soundness;
+  std::array<Soundness, counters::software_count> software_soundness;
+  Soundness term_soundness;
+  bool windows_span_ticks = false;
+
+  // Empty books if `channels` is null. Sums each term over the types of core.
+  Books(const Plan& plan, const Split* channels);
+
+  // Every count, and not the real time.
+  void lower_splits(Status to, const std::string& why);
+
+  // Calls `visit` with each count of ours and the same one of `other`'s.
+  template <class Visit>
+  void pair_with(const Books& other, Visit visit) {
+    visit(real, other.real);
+    for (std::size_t channel = 0; channel < software.size(); ++channel)
+      visit(software[channel], other.software[channel]);
+    for (std::size_t term = 0; term < terms.size(); ++term) visit(terms[term], other.terms[term]);
+  }
+};
+
+// Moves at most what the mutator's column holds.
+void move_from_mutator(Split& split, hooks::Column column, std::int64_t amount);
+
+// Shares `amount` out in proportion to `weights`, exactly. Without weights it is the mutator's.
+Split apportion(std::int64_t amount, const Split& weights);
+
+}  // namespace perfsplit::session

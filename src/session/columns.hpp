@@ -1,0 +1,54 @@
+// Small things that all code which walks over results needs.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "events/names.hpp"
+#include "perfsplit/error.hpp"
+#include "perfsplit/measurement.hpp"
+
+namespace perfsplit {
+
+inline constexpr std::array<Column, 5> all_columns{Column::total, Column::mutator, Column::gc,
+                                                   Column::gc_pause, Column::gc_concurrent};
+
+// The split reason of an event that has no split by its nature.
+constexpr std::string_view total_only = "it has a total only";
+
+inline Status status_in(const EventHeading& event, Column column) {
+  return column == Column::total ? event.status : event.split_status;
+}
+
+inline const std::string& reason_in(const EventHeading& event, Column column) {
+  return column == Column::total ? event.reason : event.split_reason;
+}
+
+// Rates and peaks mean nothing per operation.
+inline bool is_divisible(const EventHeading& event) {
+  return event.unit != "percent" && event.unit != "per second" &&
+         events::normalized(event.name) != "peak_rss";
+}
+
+template <class Item>
+const Item* find_exactly(const std::vector<Item>& items, std::string_view name) {
+  for (const Item& item : items) {
+    if (item.name == name) return &item;
+  }
+  return nullptr;
+}
+
+// Throws an Error that lists the names.
+template <class Item>
+const Item& find_named(const std::vector<Item>& items, std::string_view name) {
+  if (const Item* item = find_exactly(items, name)) return *item;
+  std::string names;
+  for (const Item& item : items) {
+    if (events::normalized(item.name) == events::normalized(name)) return item;
+    names += (names.empty() ? "" : ", ") + item.name;
+  }
+  throw Error(Error::Kind::unknown_event, "this result has no event " + events::quoted(name) +
+                                              "; it has " + (names.empty() ? "none" : names));
+}
+
+}  // namespace perfsplit

@@ -1,0 +1,183 @@
+// Starting and stopping a pass. Its result is made in pass_result.cpp.
+
+#include "session/pass.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "perfsplit/error.hpp"
+#include "session/evaluate.hpp"
+#include "session/totals.hpp"
+
+namespace perfsplit::session {
+namespace {
+
+using events::Method;
+using hooks::Purpose;
+
+void do_nothing(void* /*target*/) {}
+
+}  // namespace
+
+Pass::Pass(Plan plan, const Options& options) : plan_(std::move(plan)), options_(options) {
+  Measurement planned;
+  for (const events::Recipe& recipe : plan_.recipes) {
+    if (recipe.method == Method::none)
+      planned.events.push_back(unavailable_value(recipe, recipe.event.reason));
+  }
+  enforce_strictness(planned);
+  open_ledger();
+}
+
+Pass::~Pass() {
+  if (!running_ || is_inherited()) return;
+  hooks::stop_run(*ledger_, Purpose::rehearsal, false);
+  if (purpose_ == Purpose::measurement) hooks::release_collectors();
+}
+
+void Pass::open_ledger() {
+  // The old counters go first, or the new ones might not get their descriptors.
+  birth_log_.reset();
+  if (ledger_) hooks::close_counters_if_free(*ledger_);
+  has_failed_ = true;
+  hooks::Ledger* ledger = hooks::open_ledger(plan_.layout);
+  if (ledger == nullptr)
+    throw Error(Error::Kind::resource, "there is no memory for the session's ledger");
+  ledger_.reset(ledger);
+  has_failed_ = false;
+  if (!plan_.layout.whole_process) return;
+  std::vector<int> tids;
+  for (const hooks::Account& account : ledger->used_accounts())
+    tids.push_back(account.key.load().tid);
+  birth_log_.emplace(tids);
+}
+
+void Pass::renew_ledger_if_stale() {
+  // A thread that starts while counters are being opened may or may not have inherited them.
+  const int attempts = plan_.blocks.empty() ? 1 : 3;
+  for (int attempt = 0; has_failed_ || !hooks::is_reusable(*ledger_); ++attempt) {
+    if (attempt == attempts) {
+      ledger_->troubles.thread_list_unsettled = 1;
+      ledger_->strangers = true;
+      return;
+    }
+    open_ledger();
+  }
+}
+
+void Pass::calibrate(EmptyRegion empty_region, void* owner) {
+  const auto starter_books = [this] {
+    Books books(plan_, ledger_->statements[0].channels);
+    books.real = real_time_of(*ledger_);
+    return books;
+  };
+  const auto run_empty = [&] {
+    empty_region(owner);
+    return starter_books();
+  };
+  const auto run_body = [&](perfsplit_reach reach, Calibration::Body body) {
+    hooks::Ledger& ledger = *open_region(nullptr, nullptr);
+    ledger.calibrator.window =
+        hooks::Window::of(hooks::calibration_collector, reach, 1U << ledger.position).bits;
+    hooks::read_inner_edge(ledger, ledger.inner_start);
+    body(&ledger.calibrator);
+    close_region(read_stop_edge());
+    return starter_books();
+  };
+  purpose_ = Purpose::rehearsal;
+  try {
+    calibration_.emplace(plan_, Calibration::Stage{run_empty, run_body});
+  } catch (...) {
+    purpose_ = Purpose::measurement;
+    throw;
+  }
+  purpose_ = Purpose::measurement;
+}
+
+void Pass::start_ledger() {
+  if (!hooks::start_run(*ledger_, purpose_)) {
+    throw Error(Error::Kind::resource,
+                fmt::format("{} sessions are running already, which is the limit",
+                            hooks::max_running_sessions));
+  }
+  running_ = true;
+}
+
+hooks::Ledger* Pass::open_region(EmptyRegion empty_region, void* owner) {
+  if (running_)
+    throw Error(Error::Kind::wrong_state,
+                "start() was called on a session that is already running");
+  if (is_inherited()) {
+    running_ = true;
+    return nullptr;
+  }
+  if (purpose_ == Purpose::rehearsal) {
+    if (!hooks::await_hooks(*ledger_)) open_ledger();
+    start_ledger();
+    return ledger_.get();
+  }
+  // Inside a window, the rehearsal's own would be nested, and cost nothing.
+  if (!calibration_ && !hooks::calling_thread_is_in_window()) {
+    if (has_failed_ || ledger_->accounts[0].key.load().tid != os::thread_id()) open_ledger();
+    calibrate(empty_region, owner);
+  }
+  hooks::retain_collectors();
+  try {
+    hooks::await_hooks(*ledger_);
+    renew_ledger_if_stale();
+    std::vector<std::string> component_names;
+    for (const events::Recipe& recipe : plan_.recipes) {
+      if (recipe.method == Method::papi_component) component_names.push_back(recipe.papi_name);
+      if (recipe.method == Method::peak_rss && !peak_rss_) peak_rss_.emplace();
+    }
+    if (!component_names.empty()) components_.emplace(component_names);
+    start_ledger();
+  } catch (...) {
+    peak_rss_.reset();
+    components_.reset();
+    hooks::release_collectors();
+    throw;
+  }
+  return ledger_.get();
+}
+
+Measurement Pass::close_region(bool has_stop_edge) {
+  if (!running_)
+    throw Error(Error::Kind::wrong_state, "stop() was called on a session that was not started");
+  running_ = false;
+  if (!has_stop_edge && is_inherited()) {
+    Measurement inert;
+    for (const events::Recipe& recipe : plan_.recipes) {
+      inert.events.push_back(unavailable_value(
+          recipe, "the session was inherited across a fork; make a new one in the child"));
+    }
+    return inert;
+  }
+  hooks::stop_run(*ledger_, purpose_, has_stop_edge);
+  if (purpose_ == Purpose::rehearsal) return {};
+
+  const std::unique_ptr<Pass, void (*)(Pass*)> on_exit(this, [](Pass* pass) {
+    pass->peak_rss_.reset();
+    pass->components_.reset();
+    hooks::release_collectors();
+  });
+  if (components_) component_counts_ = components_->stop();
+  if (peak_rss_) peak_bytes_ = peak_rss_->bytes();
+  Measurement measurement = read_result();
+  const hooks::Troubles& troubles = ledger_->troubles;
+  has_failed_ = (troubles.clock_error | troubles.usage_error | troubles.counter_error |
+                 troubles.displaced | troubles.thread_list_unsettled) != 0;
+  enforce_strictness(measurement);
+  return measurement;
+}
+
+__attribute__((noinline)) Measurement Pass::run(detail::Callable callable) {
+  start([](void* pass) { static_cast<Pass*>(pass)->run({do_nothing, nullptr}); }, this);
+  // Or the optimiser would make a copy of this for the empty region, without the call.
+  asm volatile("" : "+r"(callable.invoke));
+  callable.invoke(callable.target);
+  return close_region(read_stop_edge());
+}
+
+}  // namespace perfsplit::session

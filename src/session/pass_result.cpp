@@ -1,0 +1,136 @@
+// A stopped pass becomes a Measurement.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "events/names.hpp"
+#include "perfsplit/error.hpp"
+#include "session/evaluate.hpp"
+#include "session/pass.hpp"
+#include "session/reasons.hpp"
+#include "session/totals.hpp"
+
+namespace perfsplit::session {
+namespace {
+
+using events::Method;
+
+bool is_per_thread(const events::Recipe& recipe) {
+  return recipe.method != Method::gc_count && recipe.method != Method::peak_rss &&
+         recipe.method != Method::papi_component;
+}
+
+ThreadFigures figures_of(const Plan& plan, const Thread& thread) {
+  ThreadFigures figures = thread.figures;
+  for (std::size_t recipe = 0; recipe < plan.recipes.size(); ++recipe) {
+    if (is_per_thread(plan.recipes[recipe]))
+      figures.events.push_back(evaluate(plan, recipe, thread.books));
+  }
+  return figures;
+}
+
+}  // namespace
+
+Value Pass::evaluate_whole(std::size_t recipe_number, const Books& books,
+                           const GcFigures& gc) const {
+  const events::Recipe& recipe = plan_.recipes[recipe_number];
+  if (recipe.method == Method::gc_count) {
+    Value value = total_only_value(recipe, gc.collections);
+    if (ledger_->tally.dropped != 0 || ledger_->closing.hooks_without_seat != 0) {
+      value.status = Status::estimated;
+      value.reason = books.real_soundness.split_reason;
+    }
+    return value;
+  }
+  if (recipe.method == Method::peak_rss) {
+    return peak_bytes_ ? total_only_value(recipe, *peak_bytes_)
+                       : unavailable_value(recipe,
+                                           "the process's peak cannot be reset; "
+                                           "/proc/self/clear_refs has to be writable");
+  }
+  if (recipe.method != Method::papi_component) return evaluate(plan_, recipe_number, books);
+  const auto earlier = std::count_if(
+      plan_.recipes.data(), &recipe,
+      [](const events::Recipe& other) { return other.method == Method::papi_component; });
+  const events::ComponentCounters::Count& count = component_counts_[earlier];
+  return count.value ? total_only_value(recipe, *count.value)
+                     : unavailable_value(recipe, count.reason);
+}
+
+void Pass::add_overhead(std::size_t recipe_number, const Books& costs, Value& value) const {
+  const Method method = plan_.recipes[recipe_number].method;
+  const bool counts = method == Method::counters && !plan_.multiplexed &&
+                      value.status == Status::exact && !value.fractional;
+  if (!value.total || (method != Method::real_time && method != Method::software && !counts))
+    return;
+  const Value cost = evaluate(plan_, recipe_number, costs);
+  value.overhead = {cost.mutator.value_or(0), cost.gc_pause.value_or(0),
+                    cost.gc_concurrent.value_or(0), options_.subtract_overhead};
+}
+
+void Pass::enforce_strictness(const Measurement& measurement) const {
+  for (const Value& value : measurement.events) {
+    if (!options_.strict || value.status != Status::unavailable) continue;
+    throw Error(Error::Kind::unavailable_event,
+                fmt::format("{} cannot be counted: {}", events::quoted(value.name), value.reason));
+  }
+}
+
+Measurement Pass::read_result() {
+  const hooks::Ledger& ledger = *ledger_;
+  Windows windows = [&] {
+    const hooks::ControlLock lock;
+    return read_windows(ledger);
+  }();
+  Threads threads = read_threads(plan_, ledger, windows, birth_log_ ? &*birth_log_ : nullptr);
+  Books books = read_totals(plan_, ledger, windows, threads);
+  needs_threads_apart_ = books.term_soundness.split_reason == reasons::threads_not_apart;
+
+  Measurement measurement;
+  measurement.scope = options_.scope;
+  measurement.operations = options_.operations;
+  measurement.warnings = std::move(windows.warnings);
+  if (!plan_.layout.whole_process) threads.list.front().books = books;
+  for (Thread& thread : threads.list) {
+    note_failures(plan_, ledger, thread.books);
+    if (plan_.layout.whole_process && was_displaced(plan_, ledger))
+      thread.books.term_soundness.lower(Status::unavailable, books.term_soundness.reason);
+    measurement.threads.push_back(figures_of(plan_, thread));
+  }
+  const bool saw_threads = std::any_of(threads.list.begin(), threads.list.end(),
+                                       [](const Thread& thread) { return thread.figures.spawned; });
+  if (!threads.complete && (saw_threads || ledger.threads_changed)) {
+    measurement.warnings.emplace_back(
+        "the list of threads may be incomplete; totals hold all of them");
+  }
+
+  const bool counters_are_exact =
+      !plan_.multiplexed && books.term_soundness.status == Status::exact;
+  if (options_.subtract_overhead && calibration_)
+    calibration_->subtract(ledger, windows, counters_are_exact, books);
+  if (options_.subtract_overhead && (!calibration_ || !counters_are_exact) &&
+      (!calibration_ || !plan_.blocks.empty())) {
+    measurement.warnings.emplace_back(
+        calibration_ ? "the overhead was not subtracted from counters that took turns on the PMU"
+                     : "the overhead was not subtracted: it cannot be calibrated inside a window");
+  }
+  const std::optional<Books> costs =
+      calibration_ ? std::optional(calibration_->costs(windows)) : std::nullopt;
+  for (std::size_t recipe = 0; recipe < plan_.recipes.size(); ++recipe) {
+    Value& value = measurement.events.emplace_back(evaluate_whole(recipe, books, windows.figures));
+    if (costs) add_overhead(recipe, *costs, value);
+  }
+  for (const events::RatioRecipe& ratio : plan_.ratios)
+    measurement.ratios.push_back(evaluate(ratio, measurement.events));
+  measurement.gc = std::move(windows.figures);
+
+  // From now on, keep the times that placing a loss takes.
+  if (ledger.troubles.displaced != 0) {
+    plan_.layout.user_reads = false;
+    calibration_.reset();
+  }
+  return measurement;
+}
+
+}  // namespace perfsplit::session

@@ -1,0 +1,237 @@
+#include "session/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "events/names.hpp"
+#include "perfsplit/error.hpp"
+
+namespace perfsplit::session {
+namespace {
+
+using counters::Inheritance;
+using events::Block;
+using events::Method;
+using events::Recipe;
+using events::Term;
+
+void require(bool condition, const std::string& message) {
+  if (!condition) throw Error(Error::Kind::invalid_argument, message);
+}
+
+bool may_share_group(const Term& left, const Term& right) {
+  const bool hardware = events::uses_core_pmu(left.front());
+  return left.size() == right.size() && hardware == events::uses_core_pmu(right.front()) &&
+         (hardware || left.front().type == right.front().type);
+}
+
+bool holds_term(const Block& block, const Term& term) {
+  return std::find(block.begin(), block.end(), term) != block.end();
+}
+
+Block joined(Block block, const Recipe& recipe) {
+  for (const Term& term : recipe.terms) {
+    if (!holds_term(block, term)) block.push_back(term);
+  }
+  return block;
+}
+
+bool holds_recipe(const Plan& plan, const std::string& name) {
+  return std::any_of(plan.recipes.begin(), plan.recipes.end(),
+                     [&](const Recipe& recipe) { return recipe.event.name == name; });
+}
+
+Placement place(const std::vector<Block>& blocks, const Recipe& recipe) {
+  std::size_t first_term = 0;
+  for (std::size_t number = 0; number < blocks.size() && !recipe.terms.empty(); ++number) {
+    const Block& block = blocks[number];
+    Placement placement{number, {}};
+    for (const Term& term : recipe.terms) {
+      if (holds_term(block, term))
+        placement.terms.push_back(first_term +
+                                  (std::find(block.begin(), block.end(), term) - block.begin()));
+    }
+    if (placement.terms.size() == recipe.terms.size()) return placement;
+    first_term += block.size();
+  }
+  return {};
+}
+
+void finish(Plan& plan, const events::Request& request, const Options& options) {
+  counters::Layout& layout = plan.layout;
+  events::add_blocks(layout, plan.blocks);
+  layout.whole_process = options.scope == Scope::process;
+  layout.steady = options.subtract_overhead;
+  for (const Recipe& recipe : plan.recipes) {
+    plan.placements.push_back(place(plan.blocks, recipe));
+    layout.software |= recipe.software;
+  }
+  // CPU time is how a hook tells that another thread has run.
+  if (layout.software != 0 || layout.whole_process)
+    layout.software |= counters::bit(counters::cpu_time);
+  const auto is_here = [&](const events::RatioRecipe::Part& part) {
+    return holds_recipe(plan, part.event);
+  };
+  for (const events::RatioRecipe& ratio : request.ratios) {
+    if (std::all_of(ratio.dividend.begin(), ratio.dividend.end(), is_here) &&
+        std::all_of(ratio.divisor.begin(), ratio.divisor.end(), is_here)) {
+      plan.ratios.push_back(ratio);
+    }
+  }
+  if (plan.blocks.empty()) return;
+
+  plan.multiplexed = !events::try_blocks(plan.blocks).fits;
+  if (layout.whole_process) {
+    const bool room_for_two =
+        !plan.multiplexed && events::try_blocks(plan.blocks, Inheritance::separate).fits;
+    // A kernel before 5.13 cannot inherit without taking in child processes too. The ledger then
+    // finds its second copy refused, and says so if a thread starts.
+    const bool can_inherit =
+        room_for_two || events::try_blocks(plan.blocks, Inheritance::shared).error != EINVAL;
+    layout.inheritance = room_for_two || !can_inherit ? Inheritance::separate : Inheritance::shared;
+  }
+  layout.user_reads = !plan.multiplexed && layout.inheritance != Inheritance::shared &&
+                      events::user_reads_pay(plan.blocks);
+}
+
+// Adds all of the recipes to a pass, or none.
+bool try_adding(Plan& plan, const std::vector<const Recipe*>& recipes, Inheritance inheritance) {
+  std::vector<Block> blocks = plan.blocks;
+  for (const Recipe* recipe : recipes) {
+    auto block = std::find_if(blocks.begin(), blocks.end(), [&](const Block& other) {
+      return may_share_group(other.front(), recipe->terms.front());
+    });
+    if (block == blocks.end()) block = blocks.insert(block, Block{});
+    *block = joined(*block, *recipe);
+  }
+  if (blocks != plan.blocks && !events::try_blocks(blocks, inheritance).fits) return false;
+  plan.blocks = std::move(blocks);
+  for (const Recipe* recipe : recipes) {
+    if (!holds_recipe(plan, recipe->event.name)) plan.recipes.push_back(*recipe);
+  }
+  return true;
+}
+
+// What has to be counted together: first each ratio's events, then each event's terms.
+std::vector<std::vector<const Recipe*>> bundles_of(const events::Request& request) {
+  std::vector<std::vector<const Recipe*>> bundles;
+  for (const events::RatioRecipe& ratio : request.ratios) {
+    std::vector<const Recipe*>& bundle = bundles.emplace_back();
+    for (const Recipe& recipe : request.recipes) {
+      const auto is_it = [&](const events::RatioRecipe::Part& part) {
+        return part.event == recipe.event.name;
+      };
+      if (std::any_of(ratio.dividend.begin(), ratio.dividend.end(), is_it) ||
+          std::any_of(ratio.divisor.begin(), ratio.divisor.end(), is_it)) {
+        bundle.push_back(&recipe);
+      }
+    }
+    if (std::any_of(bundle.begin(), bundle.end(),
+                    [](const Recipe* recipe) { return recipe->terms.empty(); }))
+      bundles.pop_back();
+  }
+  for (const Recipe& recipe : request.recipes) {
+    if (!recipe.terms.empty()) bundles.push_back({&recipe});
+  }
+  return bundles;
+}
+
+std::vector<Plan> pack(const events::Request& request, const Recipe* in_every_pass,
+                       Inheritance inheritance) {
+  std::vector<Plan> plans;
+  for (const auto& bundle : bundles_of(request)) {
+    const auto has_it = [&](const Plan& plan) {
+      return holds_recipe(plan, bundle.front()->event.name);
+    };
+    if (bundle.size() == 1 && std::any_of(plans.begin(), plans.end(), has_it)) continue;
+    if (std::any_of(plans.begin(), plans.end(),
+                    [&](Plan& plan) { return try_adding(plan, bundle, inheritance); }))
+      continue;
+    Plan plan;
+    if (!try_adding(plan, bundle, inheritance) && !try_adding(plan, bundle, Inheritance::none)) {
+      if (bundle.size() > 1) continue;
+      // It fitted a moment ago; the run will say what became of it.
+      plan.blocks = {joined({}, *bundle.front())};
+      plan.recipes = {*bundle.front()};
+    }
+    if (in_every_pass != nullptr) try_adding(plan, {in_every_pass}, inheritance);
+    plans.push_back(std::move(plan));
+  }
+  return plans;
+}
+
+std::optional<Recipe> find_witness(const events::Request& request) {
+  for (const Recipe& recipe : request.recipes) {
+    const std::string name = events::normalized(recipe.event.name);
+    if (!recipe.terms.empty() && (name == "papi_tot_ins" || name == "instructions")) return recipe;
+  }
+  std::optional<Recipe> recipe = events::Resolver().find("instructions");
+  if (recipe) events::Resolver::verify(*recipe);
+  return recipe && recipe->event.available ? recipe : std::nullopt;
+}
+
+}  // namespace
+
+events::Request make_request(const Options& options) {
+  require(options.operations >= 0,
+          fmt::format("operations is {}, and must not be negative", options.operations));
+  require(options.scope == Scope::process || options.scope == Scope::thread,
+          "scope is neither process nor thread");
+  require(options.domain >= Domain::user && options.domain <= Domain::both,
+          "domain is not user, kernel or both");
+  events::Request request =
+      events::Resolver(options.domain)
+          .request(options.events.empty() ? default_events() : options.events);
+  for (Recipe& recipe : request.recipes) events::Resolver::verify(recipe);
+  return request;
+}
+
+Plan plan_one_pass(const events::Request& request, const Options& options) {
+  Plan plan;
+  plan.recipes = request.recipes;
+  for (Recipe& recipe : plan.recipes) {
+    if (recipe.terms.empty()) continue;
+    std::vector<Block> blocks = plan.blocks;
+    const auto has_room = [&](const Block& block) {
+      return may_share_group(block.front(), recipe.terms.front()) &&
+             events::try_blocks({joined(block, recipe)}).fits;
+    };
+    auto block = std::find_if(blocks.begin(), blocks.end(), has_room);
+    if (block == blocks.end()) block = blocks.insert(block, Block{});
+    *block = joined(*block, recipe);
+    // Counters can take turns, but debug registers and descriptors cannot.
+    const int error = blocks.size() > 1 ? events::try_blocks(blocks).error : 0;
+    if (error == E2BIG) {
+      recipe.refuse(fmt::format(
+          "one run counts at most {} events in {} groups; use sample(), which takes several",
+          counters::max_counters, counters::max_groups));
+    } else if (error != 0) {
+      recipe.refuse(events::explain_refusal(error, recipe.terms.front().front()));
+    } else {
+      plan.blocks = std::move(blocks);
+    }
+  }
+  finish(plan, request, options);
+  return plan;
+}
+
+Passes plan_passes(const events::Request& request, const Options& options, bool threads_apart) {
+  const Inheritance inheritance = threads_apart ? Inheritance::separate : Inheritance::none;
+  Passes passes{pack(request, nullptr, inheritance), {}};
+  if (const auto witness = passes.plans.size() > 1 ? find_witness(request) : std::nullopt) {
+    passes.witness = witness->event.name;
+    std::vector<Plan> with_witness = pack(request, &*witness, inheritance);
+    if (with_witness.size() <= passes.plans.size()) passes.plans = std::move(with_witness);
+    for (Plan& plan : passes.plans) try_adding(plan, {&*witness}, inheritance);
+  }
+  if (passes.plans.empty()) passes.plans.emplace_back();
+  for (const Recipe& recipe : request.recipes) {
+    if (recipe.terms.empty()) passes.plans.front().recipes.push_back(recipe);
+  }
+  for (Plan& plan : passes.plans) finish(plan, request, options);
+  return passes;
+}
+
+}  // namespace perfsplit::session

@@ -1,0 +1,150 @@
+// The accessors of results, and summing samples up.
+
+#include <algorithm>
+
+#include "perfsplit/summary.hpp"
+#include "session/books.hpp"
+#include "session/columns.hpp"
+#include "stats/statistics.hpp"
+
+namespace perfsplit {
+namespace {
+
+std::optional<double> quotient(std::optional<double> dividend, std::optional<double> divisor) {
+  if (!dividend || !divisor || *divisor == 0) return std::nullopt;
+  return *dividend / *divisor;
+}
+
+std::optional<double> mean_in(const EventSummary& event, Column column) {
+  const std::optional<Statistics>& statistics = event.in(column);
+  return statistics ? std::optional(statistics->mean) : std::nullopt;
+}
+
+// Absent unless `figure_of` gives a number for every sample.
+template <class FigureOf>
+std::optional<Statistics> describe_all(const std::vector<Measurement>& samples,
+                                       FigureOf figure_of) {
+  std::vector<long double> figures;
+  for (const Measurement& sample : samples) {
+    const std::optional<long double> figure = figure_of(sample);
+    if (!figure) return std::nullopt;
+    figures.push_back(*figure);
+  }
+  return stats::describe(std::move(figures));
+}
+
+EventSummary summarize_event(const std::vector<Measurement>& samples, std::size_t position) {
+  EventSummary event;
+  static_cast<EventHeading&>(event) = samples.front().events[position];
+  session::Soundness worst;
+  for (const Measurement& sample : samples) {
+    const Value& value = sample.events[position];
+    worst.lower_by({value.status, value.reason, value.split_status, value.split_reason});
+    if (value.coverage) event.coverage = std::min(*value.coverage, event.coverage.value_or(1));
+  }
+  event.status = worst.status;
+  event.reason = worst.reason;
+  event.split_status = worst.split_status;
+  event.split_reason = worst.split_reason;
+  for (const Column column : all_columns) {
+    event.in(column) =
+        describe_all(samples, [&](const Measurement& sample) -> std::optional<long double> {
+          const Value& value = sample.events[position];
+          if (value.fractional) return value.fractional->in(column);
+          return value.in(column);
+        });
+  }
+  return event;
+}
+
+Ratio summarize_ratio(const std::vector<Measurement>& samples, std::size_t position) {
+  const auto is_better = [&](const Measurement& left, const Measurement& right) {
+    return left.ratios[position].status < right.ratios[position].status;
+  };
+  Ratio ratio = std::max_element(samples.begin(), samples.end(), is_better)->ratios[position];
+  for (const Column column : all_columns) {
+    const auto statistics = describe_all(
+        samples, [&](const Measurement& sample) { return sample.ratios[position].in(column); });
+    ratio.in(column) = statistics ? std::optional(statistics->mean) : std::nullopt;
+  }
+  return ratio;
+}
+
+template <class Item>
+bool have_same_names(const std::vector<Item>& left, const std::vector<Item>& right) {
+  return std::equal(left.begin(), left.end(), right.begin(), right.end(),
+                    [](const Item& one, const Item& other) { return one.name == other.name; });
+}
+
+}  // namespace
+
+std::optional<double> Value::number(Column column) const {
+  if (fractional) return fractional->in(column);
+  const std::optional<std::int64_t>& whole = in(column);
+  return whole ? std::optional(static_cast<double>(*whole)) : std::nullopt;
+}
+
+const Value& ThreadFigures::at(std::string_view event) const { return find_named(events, event); }
+const Value& Measurement::at(std::string_view event) const { return find_named(events, event); }
+const EventSummary& Summary::at(std::string_view event) const { return find_named(events, event); }
+
+std::optional<double> Measurement::ratio(std::string_view dividend, std::string_view divisor,
+                                         Column column) const {
+  if (at(dividend).pass != at(divisor).pass) return std::nullopt;
+  return quotient(at(dividend).number(column), at(divisor).number(column));
+}
+
+std::optional<double> Summary::ratio(std::string_view dividend, std::string_view divisor,
+                                     Column column) const {
+  if (at(dividend).pass != at(divisor).pass) return std::nullopt;
+  return quotient(mean_in(at(dividend), column), mean_in(at(divisor), column));
+}
+
+std::optional<double> Measurement::per_operation(std::string_view event, Column column) const {
+  return is_divisible(at(event)) ? quotient(at(event).number(column), operations) : std::nullopt;
+}
+
+std::optional<double> Summary::per_operation(std::string_view event, Column column) const {
+  return is_divisible(at(event)) ? quotient(mean_in(at(event), column), operations) : std::nullopt;
+}
+
+Summary summarize(std::vector<Measurement> samples) {
+  if (samples.empty())
+    throw Error(Error::Kind::invalid_argument, "there are no samples to summarize");
+  const Measurement& first = samples.front();
+  Summary summary;
+  for (const Measurement& sample : samples) {
+    if (!have_same_names(sample.events, first.events) ||
+        !have_same_names(sample.ratios, first.ratios) || sample.operations != first.operations) {
+      throw Error(Error::Kind::invalid_argument,
+                  "the samples to summarize differ in their events or operations");
+    }
+    for (const std::string& warning : sample.warnings) {
+      if (std::find(summary.warnings.begin(), summary.warnings.end(), warning) ==
+          summary.warnings.end())
+        summary.warnings.push_back(warning);
+    }
+  }
+  for (std::size_t position = 0; position < first.events.size(); ++position) {
+    summary.events.push_back(summarize_event(samples, position));
+    summary.passes = std::max(summary.passes, first.events[position].pass + 1);
+  }
+  for (std::size_t position = 0; position < first.ratios.size(); ++position)
+    summary.ratios.push_back(summarize_ratio(samples, position));
+  const auto describe_pauses = [&](std::int64_t GcFigures::Pauses::*figure) {
+    return describe_all(samples,
+                        [&](const Measurement& sample) { return sample.gc.pauses.*figure; })
+        .value_or(Statistics{});
+  };
+  using Pauses = GcFigures::Pauses;
+  summary.pauses = {describe_pauses(&Pauses::total_ns), describe_pauses(&Pauses::max_ns),
+                    describe_pauses(&Pauses::p50_ns), describe_pauses(&Pauses::p99_ns)};
+  summary.collections = describe_all(samples, [](const Measurement& sample) {
+                          return sample.gc.collections;
+                        }).value_or(Statistics{});
+  summary.operations = first.operations;
+  summary.samples = std::move(samples);
+  return summary;
+}
+
+}  // namespace perfsplit

@@ -1,0 +1,163 @@
+// Repeated runs, each of as many passes as its events need.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <numeric>
+
+#include "perfsplit/measure.hpp"
+#include "session/columns.hpp"
+#include "session/evaluate.hpp"
+#include "session/pass.hpp"
+
+namespace perfsplit {
+namespace {
+
+using session::Pass;
+
+class Sampler {
+ public:
+  Sampler(const events::Request& request, const Options& options, bool threads_apart)
+      : request_(request), options_(options) {
+    session::Passes planned = session::plan_passes(request, options, threads_apart);
+    witness_ = planned.witness;
+    for (session::Plan& plan : planned.plans) passes_.emplace_back(std::move(plan), options);
+    instructions_.resize(passes_.size());
+  }
+
+  Measurement run(detail::Callable callable, bool is_kept) {
+    std::vector<Measurement> results;
+    for (Pass& pass : passes_) {
+      if (options_.setup) options_.setup();
+      results.push_back(pass.run(callable));
+      if (is_kept) note_instructions(results.back(), results.size() - 1);
+    }
+    return merge(results);
+  }
+
+  [[nodiscard]] bool needs_threads_apart() const {
+    return std::any_of(passes_.begin(), passes_.end(),
+                       [](const Pass& pass) { return pass.needs_threads_apart(); });
+  }
+
+  [[nodiscard]] std::optional<std::string> warning() const {
+    std::vector<double> means;
+    for (const std::vector<double>& counts : instructions_) {
+      if (!counts.empty())
+        means.push_back(std::accumulate(counts.begin(), counts.end(), 0.0) /
+                        static_cast<double>(counts.size()));
+    }
+    const auto [least, most] = std::minmax_element(means.begin(), means.end());
+    // What the caller spends on the call is the same in each pass, but a sweep of other threads is
+    // not.
+    constexpr double noise = 200;
+    if (means.size() < 2 || *most - *least <= *most / 100 + noise) return std::nullopt;
+    return fmt::format(
+        "the work does not repeat: passes ran from {:.0f} to {:.0f} instructions, so events of "
+        "different passes do not compare",
+        *least, *most);
+  }
+
+ private:
+  // Without the instrument's, which differ from pass to pass.
+  void note_instructions(const Measurement& result, std::size_t pass) {
+    const Value* value = find_exactly(result.events, witness_);
+    if (value == nullptr || value->status != Status::exact || !value->total) return;
+    const Overhead cost =
+        value->overhead && !value->overhead->subtracted ? *value->overhead : Overhead{};
+    instructions_[pass].push_back(static_cast<double>(
+        *value->total - cost.region - (cost.pair_inside + cost.pair_outside) * result.gc.windows));
+  }
+
+  // In the order asked for, each from the first pass that has it.
+  template <class Item>
+  std::vector<Item> in_order(const std::vector<const std::vector<Item>*>& passes) const {
+    std::vector<Item> items;
+    for (const events::Recipe& recipe : request_.recipes) {
+      for (std::size_t pass = 0; pass < passes.size(); ++pass) {
+        const Item* item = find_exactly(*passes[pass], recipe.event.name);
+        if (item == nullptr) continue;
+        items.push_back(*item);
+        items.back().pass = static_cast<int>(pass);
+        break;
+      }
+    }
+    return items;
+  }
+
+  [[nodiscard]] Ratio merge_ratio(const events::RatioRecipe& recipe,
+                                  const std::vector<Measurement>& results,
+                                  const std::vector<Value>& values) const {
+    for (const Measurement& result : results) {
+      if (const Ratio* ratio = find_exactly(result.ratios, recipe.name)) return *ratio;
+    }
+    const Ratio across_passes = session::evaluate(recipe, values);
+    return across_passes.status == Status::unavailable
+               ? across_passes
+               : session::unavailable_ratio(recipe, "its events do not fit the PMU together");
+  }
+
+  Measurement merge(std::vector<Measurement>& results) const {
+    std::vector<const std::vector<Value>*> by_pass;
+    by_pass.reserve(results.size());
+    for (const Measurement& result : results) by_pass.push_back(&result.events);
+    std::vector<Value> values = in_order(by_pass);
+    std::vector<Ratio> ratios;
+    ratios.reserve(request_.ratios.size());
+    for (const events::RatioRecipe& recipe : request_.ratios)
+      ratios.push_back(merge_ratio(recipe, results, values));
+    Measurement merged = std::move(results.front());
+    merged.events = std::move(values);
+    merged.ratios = std::move(ratios);
+    for (ThreadFigures& thread : merged.threads) thread.events = in_order<Value>({&thread.events});
+    for (const Measurement& result : std::span(results).subspan(1)) {
+      for (const std::string& warning : result.warnings) {
+        if (std::find(merged.warnings.begin(), merged.warnings.end(), warning) ==
+            merged.warnings.end())
+          merged.warnings.push_back(warning);
+      }
+    }
+    return merged;
+  }
+
+  const events::Request& request_;
+  const Options& options_;
+  std::deque<Pass> passes_;
+  std::string witness_;
+  std::vector<std::vector<double>> instructions_;
+};
+
+// Absent if the function turns out to start threads that these passes cannot tell apart.
+std::optional<Summary> try_sampling(detail::Callable callable, const events::Request& request,
+                                    const Options& options, bool threads_apart) {
+  Sampler sampler(request, options, threads_apart);
+  std::vector<Measurement> samples;
+  for (int number = -options.warmup; number < options.samples; ++number) {
+    Measurement sample = sampler.run(callable, number >= 0);
+    if (!threads_apart && sampler.needs_threads_apart()) return std::nullopt;
+    if (number >= 0) samples.push_back(std::move(sample));
+  }
+  Summary summary = summarize(std::move(samples));
+  if (const auto warning = sampler.warning()) summary.warnings.push_back(*warning);
+  return summary;
+}
+
+}  // namespace
+
+Summary detail::sample(Callable callable, const Options& options) {
+  if (options.samples < 1)
+    throw Error(Error::Kind::invalid_argument,
+                fmt::format("samples is {}, and must be at least 1", options.samples));
+  if (options.warmup < 0)
+    throw Error(Error::Kind::invalid_argument,
+                fmt::format("warmup is {}, and must not be negative", options.warmup));
+  const events::Request request = session::make_request(options);
+  for (bool threads_apart = false;; threads_apart = true) {
+    if (auto summary = try_sampling(callable, request, options, threads_apart))
+      return std::move(*summary);
+  }
+}
+
+}  // namespace perfsplit

@@ -1,0 +1,198 @@
+#include "session/totals.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "hooks/roles.hpp"
+#include "session/reasons.hpp"
+
+namespace perfsplit::session {
+namespace {
+
+using counters::cpu_time;
+using counters::Inheritance;
+using counters::software_count;
+using hooks::Ledger;
+using hooks::sum_of;
+
+// From the readings outside the region's edges, which have times but no columns.
+Books outer_books(Plan plan, const Ledger& ledger) {
+  counters::Layout& layout = plan.layout;
+  layout.user_reads = false;
+  std::vector<Split> channels(layout.channel_count());
+  for (int group = 0; group < layout.group_count; ++group) {
+    const counters::GroupReading& reading = ledger.closing.outer[group];
+    const auto [first, size] = layout.groups[group];
+    for (int member = 0; member < size; ++member)
+      channels[layout.counter_channel(first + member)] = {reading.counts[member]};
+    channels[layout.enabled_channel(group)] = {reading.enabled_ns};
+    channels[layout.running_channel(group)] = {reading.running_ns};
+  }
+  return {plan, channels.data()};
+}
+
+bool lost_time(const Plan& plan, const Books& books) {
+  for (std::size_t block = 0; block < books.enabled_ns.size(); ++block) {
+    const std::size_t groups = plan.blocks[block].front().size();
+    if (events::coverage_of(sum_of(books.enabled_ns[block]), sum_of(books.running_ns[block]),
+                            groups) < 1)
+      return true;
+  }
+  return false;
+}
+
+bool threads_started(const Ledger& ledger) {
+  const auto accounts = ledger.used_accounts();
+  return std::any_of(accounts.begin(), accounts.end(),
+                     [](const hooks::Account& account) { return account.has_children.load(); });
+}
+
+void apply_corrections(const Threads& threads, Books& books) {
+  for (const Thread& thread : threads.list) {
+    books.pair_with(thread.corrections, [](Split& total, const Split& correction) {
+      move_from_mutator(total, hooks::pause, correction[hooks::pause]);
+      move_from_mutator(total, hooks::concurrent, correction[hooks::concurrent]);
+    });
+  }
+}
+
+void judge_thread(const Plan& plan, const Thread& thread, Books& books) {
+  const hooks::Statement* statement = thread.statement;
+  if (thread.role_came_late) books.lower_splits(Status::estimated, reasons::role_came_late);
+  if (thread.missed_by_edges)
+    books.software_soundness[cpu_time].lower_split(Status::estimated, reasons::started_unseen);
+  const bool apart = thread.role_came_late || (statement != nullptr && statement->ever_apart);
+  if (!apart) return;
+  const bool mixed =
+      plan.layout.inheritance == Inheritance::shared &&
+      (statement == nullptr || statement->has_children || statement->adopted_ns != 0);
+  if (mixed) books.term_soundness.lower_split(Status::unavailable, reasons::threads_not_apart);
+  if (statement == nullptr || !statement->has_counters) {
+    books.term_soundness.lower_split(Status::unavailable,
+                                     "a collector's thread had no counters of its own; set its "
+                                     "role as it starts, and check `ulimit -n`");
+  }
+  for (int channel = 0; channel < software_count && statement != nullptr; ++channel) {
+    const Soundness& own = thread.books.software_soundness[channel];
+    if ((statement->doubtful >> channel & 1U) != 0)
+      books.software_soundness[channel].lower_split(Status::estimated, reasons::unplaced);
+    if (own.status != Status::exact)
+      books.software_soundness[channel].lower_split(Status::estimated, own.reason);
+  }
+}
+
+void judge_unlisted_threads(const Ledger& ledger, const Windows& windows, const Threads& threads,
+                            Books& books) {
+  const hooks::Troubles& troubles = ledger.troubles;
+  // The process's clock lags for threads that are running and that nobody has read.
+  const bool unknown_ran =
+      sum_of(ledger.closing.unknown[cpu_time]) * 100 > sum_of(books.software[cpu_time]);
+  if (!threads.complete && unknown_ran && windows.all[PERFSPLIT_REACH_WORLD] > 0) {
+    books.software_soundness[cpu_time].lower_split(Status::estimated, reasons::started_unseen);
+  }
+  if (!threads.complete && unknown_ran && hooks::has_role_rules())
+    books.lower_splits(Status::estimated, reasons::role_came_late);
+  for (int channel = 0; channel < software_count; ++channel) {
+    if ((troubles.dropped_doubtful >> channel & 1) != 0)
+      books.software_soundness[channel].lower_split(Status::estimated, reasons::unplaced);
+  }
+  if (troubles.dropped_uncounted != 0)
+    books.term_soundness.lower_split(Status::unavailable, reasons::threads_not_apart);
+  if (troubles.threads_unlisted != 0) {
+    const std::string why =
+        fmt::format("the threads could not all be listed: /proc is missing, or there are over {}",
+                    hooks::max_initial_accounts);
+    books.term_soundness.lower(Status::estimated, why);
+    if (unknown_ran) books.software_soundness[cpu_time].lower(Status::estimated, why);
+  }
+  if (troubles.thread_list_unsettled != 0) {
+    books.term_soundness.lower(
+        Status::estimated,
+        "threads kept starting while the counters were opened, and one may have been missed");
+  }
+  if (troubles.family_error != 0 && threads_started(ledger)) {
+    books.term_soundness.lower(
+        Status::unavailable,
+        fmt::format("threads started, and counters could not follow them ({}); that takes Linux "
+                    "5.13 and enough descriptors",
+                    events::error_text(static_cast<int>(troubles.family_error))));
+  }
+}
+
+}  // namespace
+
+Split real_time_of(const Ledger& ledger) {
+  const hooks::Closing& closing = ledger.closing;
+  return {closing.stop_ns - closing.start_ns - closing.paused_ns, closing.paused_ns, 0};
+}
+
+bool was_displaced(const Plan& plan, const Ledger& ledger) {
+  if (plan.layout.user_reads) return ledger.troubles.displaced != 0;
+  // Two copies that took different turns cannot be subtracted.
+  return plan.layout.inheritance == Inheritance::separate && threads_started(ledger) &&
+         (lost_time(plan, outer_books(plan, ledger)) ||
+          lost_time(plan, Books(plan, ledger.closing.totals)));
+}
+
+void note_failures(const Plan& plan, const Ledger& ledger, Books& books) {
+  const hooks::Troubles& troubles = ledger.troubles;
+  const auto refused = [](const char* call, std::int64_t error) {
+    return fmt::format("the kernel refused {} ({}); allow it in the sandbox", call,
+                       events::error_text(static_cast<int>(error)));
+  };
+  if (troubles.clock_error != 0)
+    books.software_soundness[cpu_time].lower(Status::unavailable,
+                                             refused("clock_gettime", troubles.clock_error));
+  for (int channel = cpu_time + 1; channel < software_count && troubles.usage_error != 0;
+       ++channel) {
+    books.software_soundness[channel].lower(Status::unavailable,
+                                            refused("getrusage", troubles.usage_error));
+  }
+  if (troubles.counter_error != 0) {
+    books.term_soundness.lower(
+        Status::unavailable,
+        events::explain_refusal(static_cast<int>(troubles.counter_error), plan.layout.counters[0]));
+  }
+}
+
+Books read_totals(const Plan& plan, const Ledger& ledger, const Windows& windows,
+                  const Threads& threads) {
+  const bool whole_process = plan.layout.whole_process;
+  Books books = whole_process ? Books(plan, ledger.closing.totals) : threads.list.front().books;
+  books.real = real_time_of(ledger);
+  books.real_soundness = {};
+  constexpr std::int64_t several_ticks_ns = 10'000'000;
+  books.windows_span_ticks =
+      windows.figures.windows == 0 || windows.figures.pauses.p50_ns >= several_ticks_ns;
+  note_failures(plan, ledger, books);
+  if (whole_process) {
+    apply_corrections(threads, books);
+    for (const Thread& thread : threads.list) judge_thread(plan, thread, books);
+    judge_unlisted_threads(ledger, windows, threads, books);
+  }
+  if (ledger.tally.dropped != 0 || ledger.troubles.unaccounted != 0 ||
+      ledger.closing.hooks_without_seat != 0) {
+    const std::string why = fmt::format(
+        "some hooks were past a limit, and their work is in non-GC: {} windows open, {} new "
+        "threads or {} hooking threads at once",
+        hooks::max_open_windows, hooks::max_adopted_accounts, hooks::max_threads);
+    books.lower_splits(Status::estimated, why);
+    books.real_soundness.lower_split(Status::estimated, why);
+  }
+  if (was_displaced(plan, ledger)) {
+    const Books outer = outer_books(plan, ledger);
+    books.terms = outer.terms;
+    books.enabled_ns = outer.enabled_ns;
+    books.running_ns = outer.running_ns;
+    const char* why =
+        "another user took the counters for part of the run; stop other profilers and sessions, or "
+        "measure again";
+    books.term_soundness.lower(Status::estimated, why);
+    if (windows.figures.windows > 0 || ledger.helper_count > 0 || ledger.threads_changed)
+      books.term_soundness.lower_split(Status::unavailable, why);
+  }
+  return books;
+}
+
+}  // namespace perfsplit::session

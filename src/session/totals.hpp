@@ -1,0 +1,20 @@
+// A stopped run's books as a whole, and everything that makes them less than exact.
+#pragma once
+
+#include "session/threads.hpp"
+
+namespace perfsplit::session {
+
+// What the kernel refused, which holds for the run and for each thread.
+void note_failures(const Plan& plan, const hooks::Ledger& ledger, Books& books);
+
+Books read_totals(const Plan& plan, const hooks::Ledger& ledger, const Windows& windows,
+                  const Threads& threads);
+
+// Whether counters that were thought to fit lost time on the PMU, in a way that the ledger cannot
+// place.
+bool was_displaced(const Plan& plan, const hooks::Ledger& ledger);
+
+Split real_time_of(const hooks::Ledger& ledger);
+
+}  // namespace perfsplit::session

@@ -1,0 +1,29 @@
+// What a stopped ledger says about its windows.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hooks/ledger.hpp"
+#include "perfsplit/measurement.hpp"
+
+namespace perfsplit::session {
+
+struct Windows {
+  GcFigures figures;
+  std::vector<std::string> warnings;
+  // Those whose two hooks both ran in the run, by reach.
+  std::array<std::int64_t, 3> whole{};
+  std::array<std::int64_t, 3> all{};
+  // The logged ones that stopped the world, on the monotonic clock.
+  std::vector<std::pair<std::int64_t, std::int64_t>> world;
+
+  // Whether the world may have stopped or restarted in this time.
+  [[nodiscard]] bool has_world_edge_in(std::int64_t from_ns, std::int64_t to_ns) const;
+  [[nodiscard]] bool is_world_stopped_at(std::int64_t ns) const;
+};
+
+// Under the ControlLock.
+Windows read_windows(const hooks::Ledger& ledger);
+
+}  // namespace perfsplit::session

@@ -1,0 +1,6 @@
+find_package(fmt REQUIRED)
+function(perfsplit_test_code target)
+  perfsplit_internal(${target})
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+endfunction()
+add_subdirectory(bench)

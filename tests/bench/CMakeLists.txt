@@ -1,0 +1,5 @@
+find_package(benchmark REQUIRED)
+
+add_executable(hooks_bench hooks_bench.cpp scale.cpp)
+perfsplit_test_code(hooks_bench)
+target_link_libraries(hooks_bench PRIVATE perfsplit::perfsplit benchmark::benchmark fmt::fmt "${PERFSPLIT_PAPI_LIBRARY}")

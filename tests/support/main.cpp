@@ -1,0 +1,46 @@
+#include <grp.h>
+#include <gtest/gtest.h>
+#include <link.h>
+#include <sys/prctl.h>
+
+#include <cstdlib>
+
+#include "support/work.hpp"
+
+namespace {
+
+// Root hides permission faults, so the tests are run a second time as nobody.
+bool drop_privileges() {
+  constexpr uid_t nobody = 65534;
+  return geteuid() != 0 || (setgroups(0, nullptr) == 0 && setgid(nobody) == 0 &&
+                            setuid(nobody) == 0 && prctl(PR_SET_DUMPABLE, 1) == 0);
+}
+
+// A test's own code would otherwise be faulted in, the first time it runs, inside a region.
+__attribute__((no_sanitize("address", "thread", "undefined"))) int touch_code(dl_phdr_info* object,
+                                                                              std::size_t /*size*/,
+                                                                              void* /*context*/) {
+  for (int index = 0; index < object->dlpi_phnum; ++index) {
+    const auto& segment = object->dlpi_phdr[index];
+    if (segment.p_type != PT_LOAD ||
+        std::string_view(object->dlpi_name).find("libperfsplit") != std::string_view::npos)
+      continue;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const auto* bytes = reinterpret_cast<const volatile char*>(object->dlpi_addr + segment.p_vaddr);
+    for (std::size_t at = 0; at < segment.p_filesz; at += 1024) static_cast<void>(bytes[at]);
+  }
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  if (std::getenv("PERFSPLIT_TEST_AS_NOBODY") != nullptr && !drop_privileges()) {
+    std::perror("cannot become nobody");
+    return EXIT_FAILURE;
+  }
+  dl_iterate_phdr(touch_code, nullptr);
+  support::touch_stack();
+  return RUN_ALL_TESTS();
+}
