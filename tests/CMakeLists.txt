@@ -1,6 +1,46 @@
+include(GoogleTest)
 find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+option(PERFSPLIT_SANITIZED "The build has a sanitizer, which takes page faults of its own" OFF)
+option(PERFSPLIT_ONLY_THREADED_TESTS "Leave out the tests that ThreadSanitizer has nothing to say about" OFF)
+
 function(perfsplit_test_code target)
   perfsplit_internal(${target})
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  target_compile_definitions(${target} PRIVATE $<$<BOOL:${PERFSPLIT_SANITIZED}>:PERFSPLIT_SANITIZED>)
 endfunction()
-add_subdirectory(bench)
+
+add_library(test_support OBJECT support/checks.cpp support/main.cpp)
+perfsplit_test_code(test_support)
+target_compile_options(test_support PUBLIC -O1 -Wno-dangling-else)
+target_link_libraries(test_support PUBLIC GTest::gmock Threads::Threads)
+# So that a first call inside a region does not run the dynamic linker.
+target_link_options(test_support PUBLIC LINKER:-z,now)
+
+function(perfsplit_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  perfsplit_test_code(${name})
+  target_link_libraries(${name} PRIVATE test_support ${arg_LIBRARIES})
+endfunction()
+
+# Each test gets a process of its own, since collectors and role rules belong to the process.
+function(perfsplit_discover_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ALSO_AS_NOBODY" "" "")
+  gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+  if(arg_ALSO_AS_NOBODY)
+    gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES TEST_PREFIX nobody.
+                         PROPERTIES ENVIRONMENT PERFSPLIT_TEST_AS_NOBODY=1)
+  endif()
+endfunction()
+
+add_subdirectory(integration)
+if(CMAKE_CROSSCOMPILING)
+  add_subdirectory(pmu)
+elseif(NOT PERFSPLIT_ONLY_THREADED_TESTS)
+  add_subdirectory(unit)
+endif()
+if(NOT CMAKE_CROSSCOMPILING AND NOT PERFSPLIT_SANITIZED)
+  add_subdirectory(bench)
+  add_subdirectory(consumer)
+endif()

@@ -13,6 +13,7 @@ static GC_on_collection_event_proc programs_callback;
 /* libgc's allocation lock guards these. */
 static bool in_full_collection;
 static bool in_marking;
+static bool saw_abandoned_collection;
 static bool in_our_callback;
 static pthread_t collecting_thread;
 
@@ -22,12 +23,18 @@ static void end_full_collection(void) {
   in_full_collection = false;
 }
 
+/* One that its stop function gives up before the world stops raises no further event. */
+static void end_abandoned_collection(void) {
+  saw_abandoned_collection = saw_abandoned_collection || in_full_collection;
+  end_full_collection();
+}
+
 /* A full collection lies between START and END. An incremental one has neither, so its stops of the
  * world and its reclaiming are windows too; in a full collection they nest. */
 static void draw_edges(GC_EventType event) {
   switch (event) {
     case GC_EVENT_START:
-      end_full_collection();
+      end_abandoned_collection();
       in_full_collection = true;
       collecting_thread = pthread_self();
       perfsplit_gc_begin(collector, 0);
@@ -82,6 +89,12 @@ static void detach(void* context) {
   if (GC_get_on_collection_event() == on_event) GC_set_on_collection_event(programs_callback);
 }
 
+static void* GC_CALLBACK check_for_abandoned_collection(void* context) {
+  (void)context;
+  end_abandoned_collection();
+  return saw_abandoned_collection ? collector : NULL;
+}
+
 /* A session asks at both of its edges, which makes this the place to look at libgc's mode too. */
 static uint64_t count_collections(void* context) {
   (void)context;
@@ -89,6 +102,11 @@ static uint64_t count_collections(void* context) {
     perfsplit_collector_blind_spot(
         collector,
         "incremental marking and its write barrier raise no event, so GC is a lower bound");
+  }
+  if (GC_call_with_alloc_lock(check_for_abandoned_collection, NULL) != NULL) {
+    perfsplit_collector_blind_spot(
+        collector,
+        "a collection that is abandoned early raises no end event, so work after it counts as GC");
   }
   return GC_get_gc_no();
 }

@@ -1,0 +1,169 @@
+// Random schedules of windows, roles, threads and sessions, against a model that charges each step.
+//
+// Starting sessions and threads takes page faults of its own, so the counted work is writes to a
+// watched address where the machine has breakpoints. Page faults are checked too, as lower bounds.
+
+#include <array>
+#include <random>
+#include <sstream>
+
+#include "support/charging.hpp"
+
+namespace {
+
+using namespace perfsplit;
+using namespace support;
+
+volatile int watched = 0;
+
+std::string watch_event() {
+  std::ostringstream name;
+  name << "mem:" << const_cast<const int*>(&watched) << ":w";
+  return name.str();
+}
+
+class Schedule {
+ public:
+  explicit Schedule(unsigned seed) : random_(seed) {
+    for (Actor& actor : actors_) actor.worker.emplace();
+  }
+
+  void play(int steps) {
+    for (int step = 0; step < steps && !testing::Test::HasFailure(); ++step) {
+      Actor& actor = actors_[pick(actors_.size())];
+      const std::size_t action = pick(100);
+      if (action < 45) {
+        work(actor);
+      } else if (action < 60) {
+        begin(actor);
+      } else if (action < 86) {
+        end(actor);
+      } else if (action < 93) {
+        actor.role = static_cast<perfsplit_role>(pick(3));
+        actor.worker->run([&] { perfsplit_thread_role(actor.role); });
+      } else if (action < 95) {
+        replace(actor);
+      } else if (const std::size_t number = pick(books_.size()); books_[number].session) {
+        stop(books_[number], actor);
+      } else {
+        start(books_[number], actor, number == 0);
+      }
+    }
+  }
+
+  [[nodiscard]] int checked() const { return checked_; }
+
+ private:
+  struct Actor {
+    std::optional<Worker> worker;
+    perfsplit_role role = PERFSPLIT_ROLE_MUTATOR;
+    int depth = 0;
+    perfsplit_reach reach = PERFSPLIT_REACH_THREAD;
+  };
+  struct Book {
+    std::optional<Session> session;
+    Actor* only = nullptr;  // under Scope::thread
+    Parts expected;
+    std::int64_t windows = 0;
+    std::int64_t unmatched = 0;
+
+    void note_window(const Actor& actor) {
+      if (only == nullptr || only == &actor || reaches(actor.reach, only->role)) ++windows;
+    }
+  };
+
+  std::size_t pick(std::size_t count) { return random_() % count; }
+
+  void work(Actor& actor) {
+    const int units = 1 + static_cast<int>(pick(5));
+    actor.worker->run([&] {
+      pages_.touch(units);
+      for (int write = 0; write < units; ++write) watched = write;
+    });
+    const auto pauses_it = [&](const Actor& other) {
+      return other.depth > 0 && (&other == &actor || reaches(other.reach, actor.role));
+    };
+    const bool paused = std::any_of(actors_.begin(), actors_.end(), pauses_it);
+    for (Book& book : books_) {
+      std::int64_t& unpaused =
+          actor.role == PERFSPLIT_ROLE_GC ? book.expected.concurrent : book.expected.mutator;
+      if (book.only == nullptr || book.only == &actor)
+        (paused ? book.expected.pause : unpaused) += units;
+    }
+  }
+
+  void begin(Actor& actor) {
+    const std::size_t reach = pick(collectors_.size());
+    actor.worker->run([&] { perfsplit_gc_begin(collectors_[reach].handle(), 0); });
+    if (actor.depth++ > 0) return;
+    actor.reach = static_cast<perfsplit_reach>(reach);
+    for (Book& book : books_) book.note_window(actor);
+  }
+
+  void end(Actor& actor) {
+    actor.worker->run([&] { perfsplit_gc_end(collectors_[actor.reach].handle()); });
+    for (Book& book : books_) book.unmatched += actor.depth == 0 ? 1 : 0;
+    actor.depth = std::max(0, actor.depth - 1);
+  }
+
+  void replace(Actor& actor) {
+    for (Book& book : books_) {
+      if (book.session && book.only == &actor) stop(book, actor);
+      book.unmatched += actor.depth > 0 ? 1 : 0;
+    }
+    actor.worker.emplace();
+    actor.role = PERFSPLIT_ROLE_MUTATOR;
+    actor.depth = 0;
+  }
+
+  // Four debug registers are enough for one session of the process, which takes two, and two of a
+  // thread.
+  void start(Book& book, Actor& actor, bool whole_process) {
+    book = {std::nullopt, whole_process ? nullptr : &actor, {}, 0, 0};
+    const Options options =
+        counting({"page-faults", watch_event(), "cpu-time", "real-time", "vcsw", "system-time"},
+                 whole_process ? Scope::process : Scope::thread);
+    actor.worker->run([&] { book.session.emplace(options).start(); });
+    for (const Actor& other : actors_) {
+      if (other.depth > 0) book.note_window(other);
+    }
+  }
+
+  void stop(Book& book, Actor& actor) {
+    Measurement result;
+    actor.worker->run([&] { result = book.session->stop(); });
+    book.session.reset();
+    ++checked_;
+    EXPECT_TRUE(balances(result));
+    EXPECT_EQ(result.gc.windows, book.windows);
+    EXPECT_EQ(result.gc.unmatched_hooks, book.unmatched);
+    EXPECT_LE(result.at("real-time").gc_pause,
+              book.only == nullptr ? result.gc.pauses.total_ns : result.at("real-time").total);
+    if (has_breakpoints_) EXPECT_TRUE(has_parts(result.events[1], book.expected));
+    const Value& faults = result.events[0];
+    constexpr std::int64_t any = 1'000'000;
+    if (faults.split_status == Status::exact)
+      EXPECT_TRUE(has_parts(faults, book.expected, {any, any, any}));
+  }
+
+  std::mt19937 random_;
+  bool has_breakpoints_ = find_event(watch_event()).available;
+  Pages pages_{20'000};
+  std::array<Collector, 3> collectors_{Collector("thread", PERFSPLIT_REACH_THREAD),
+                                       Collector("helpers", PERFSPLIT_REACH_HELPERS),
+                                       Collector("world", PERFSPLIT_REACH_WORLD)};
+  std::array<Actor, 5> actors_;
+  std::array<Book, 3> books_;
+  int checked_ = 0;
+};
+
+TEST(Model, RandomSchedulesAreChargedAsTheRulesSay) {
+  for (unsigned seed = 1; seed <= 12 && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Schedule schedule(seed);
+    schedule.play(1000);
+    EXPECT_GT(schedule.checked(), 5);
+  }
+}
+
+}  // namespace
