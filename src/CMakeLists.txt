@@ -8,17 +8,18 @@ find_path(PERFSPLIT_PFM_INCLUDE_DIR perfmon/pfmlib.h REQUIRED)
 find_library(PERFSPLIT_PFM_LIBRARY pfm REQUIRED)
 
 add_library(perfsplit_hooks SHARED
-  os/call.cpp os/proc.cpp os/resources.cpp
+  os/call.cpp os/clock.cpp os/proc.cpp os/resources.cpp
   counters/group.cpp counters/watch.cpp
   hooks/collectors.cpp hooks/ledger_open.cpp hooks/process.cpp hooks/roles.cpp
   hooks/run_shared.cpp hooks/run_start.cpp hooks/run_stop.cpp
   hooks/in_hook/accounts.cpp hooks/in_hook/edges.cpp hooks/in_hook/hooks.cpp
-  hooks/in_hook/readers.cpp hooks/in_hook/sweep.cpp)
+  hooks/in_hook/readers.cpp hooks/in_hook/solo.cpp hooks/in_hook/sweep.cpp)
 perfsplit_internal(perfsplit_hooks)
 perfsplit_library(perfsplit_hooks hooks perfsplit-hooks)
 perfsplit_exports(perfsplit_hooks "${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map")
 # A hook is part of what is measured, so it is optimised in every build. It needs no C++ runtime.
 target_compile_options(perfsplit_hooks PRIVATE -O2 -fno-exceptions -fno-rtti -fno-plt -U_GLIBCXX_ASSERTIONS)
+target_link_options(perfsplit_hooks PRIVATE LINKER:-Bsymbolic-functions)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   target_compile_options(perfsplit_hooks PRIVATE -mno-outline-atomics)
 endif()

@@ -35,7 +35,7 @@ bool Ring::is_off_cpu_at(std::int64_t head) const {
   return last == switch_out || last == preemption;
 }
 
-bool Watch::open(int tid, bool with_faults) {
+int Watch::open(int tid, bool with_faults) {
   perf_event_attr attributes{};
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = with_faults ? PERF_COUNT_SW_PAGE_FAULTS_MIN : PERF_COUNT_SW_DUMMY;
@@ -49,16 +49,18 @@ bool Watch::open(int tid, bool with_faults) {
     attributes.exclude_hv = 1;
     events_[0] = os::open_event(attributes, tid, -1, -1);
   }
-  if (is_open() && with_faults) {
+  int error = events_[0].error();
+  if (error == 0 && with_faults) {
     attributes.config = PERF_COUNT_SW_PAGE_FAULTS_MAJ;
     attributes.disabled = 0;
     attributes.context_switch = 0;
     attributes.task = 0;
     events_[1] = os::open_event(attributes, tid, -1, events_[0].get());
-    if (!events_[1].is_open()) close();
+    error = events_[1].error();
   }
-  if (is_open() && os::set_enabled(events_[0].get(), true) < 0) close();
-  return is_open();
+  if (error == 0) error = static_cast<int>(-os::set_enabled(events_[0].get(), true));
+  if (error != 0) close();
+  return error;
 }
 
 os::Mapping Watch::map_ring() const {

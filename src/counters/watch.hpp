@@ -78,7 +78,8 @@ class Watch {
   static int descriptor_count(bool with_faults) { return with_faults ? 2 : 1; }
 
   // Faults that the kernel takes on the thread's behalf are seen only where kernel mode is allowed.
-  bool open(int tid, bool with_faults);
+  // Returns 0 or an error number.
+  int open(int tid, bool with_faults);
   void close() { events_ = {}; }
   // With its pages touched; empty on failure.
   [[nodiscard]] os::Mapping map_ring() const;

@@ -19,6 +19,14 @@ std::string explain(int code) {
   return papi_error_text(code) + "; `papi_component_avail` shows the state of its component";
 }
 
+ComponentCounters::Count count_from(long long value, bool is_floating) {
+  if (is_floating) return {std::llround(std::bit_cast<double>(value)), ""};
+  // SDE hands over a double's bits without saying so. No count is that large.
+  constexpr long long implausible = 1LL << 60U;
+  if (value > -implausible && value < implausible) return {value, ""};
+  return {std::nullopt, "its value is not an integer; register it as a long long counter"};
+}
+
 }  // namespace
 
 ComponentCounters::ComponentCounters(const std::vector<std::string>& names)
@@ -79,8 +87,7 @@ std::vector<ComponentCounters::Count> ComponentCounters::stop() {
     }
     for (std::size_t index = 0; index < values.size(); ++index) {
       const std::size_t member = set.members[index];
-      counts_[member].value =
-          is_floating_[member] ? std::llround(std::bit_cast<double>(values[index])) : values[index];
+      counts_[member] = count_from(values[index], is_floating_[member]);
     }
   }
   return counts_;

@@ -28,10 +28,7 @@ std::vector<Preset> load_presets() {
     PAPI_event_info_t info{};
     if (PAPI_get_event_info(PAPI_PRESET_MASK | number, &info) != PAPI_OK || info.symbol[0] == '\0')
       continue;
-    Preset preset{
-        info.symbol, info.long_descr, info.long_descr, info.note, info.derived, info.postfix, {}};
-    constexpr std::size_t longest_label = 34;
-    if (preset.label.size() > longest_label) preset.label = info.short_descr;
+    Preset preset{info.symbol, info.long_descr, info.note, info.derived, info.postfix, {}};
     for (unsigned term = 0; term < std::min<unsigned>(info.count, PAPI_MAX_INFO_TERMS); ++term) {
       preset.terms.emplace_back(info.name[term]);
     }

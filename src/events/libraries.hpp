@@ -20,7 +20,6 @@ std::string papi_error_text(int code);
 
 struct Preset {
   std::string name;
-  std::string label;
   std::string description;
   std::string note;
   std::string form;  // NOT_DERIVED, DERIVED_ADD and so on

@@ -116,10 +116,17 @@ Recipe from_native(const Native& native) {
 }
 
 std::optional<Recipe> component_recipe(const std::string& name) {
-  std::optional<ComponentEvent> event = find_component_event(name);
-  for (const std::string& known : event ? std::vector<std::string>{} : component_event_names()) {
-    if (normalized(known) == normalized(name)) event = find_component_event(known);
-  }
+  const std::vector<std::string> known = component_event_names();
+  const auto listed = std::find_if(known.begin(), known.end(), [&](const std::string& other) {
+    return normalized(other) == normalized(name);
+  });
+  // Names with qualifiers are in no list. But for any SDE name at all, PAPI makes up a counter that
+  // reads 0.
+  if (listed == known.end() && normalized(name).find("::") == std::string::npos)
+    return std::nullopt;
+  if (listed == known.end() && normalized(name).starts_with("sde:")) return std::nullopt;
+  const std::optional<ComponentEvent> event =
+      find_component_event(listed != known.end() ? *listed : name);
   if (!event) return std::nullopt;
   Recipe recipe;
   recipe.event = {event->name,
@@ -165,8 +172,14 @@ const std::vector<CorePmu>& Resolver::pmus() {
 
 Recipe Resolver::from_preset(const Preset& preset) {
   Recipe recipe;
-  recipe.event = {preset.name, preset.label, preset.description,         "",
-                  preset.note, "count",      Event::Source::papi_preset, true,
+  recipe.event = {preset.name,
+                  preset.description,
+                  preset.description,
+                  "",
+                  preset.note,
+                  "count",
+                  Event::Source::papi_preset,
+                  true,
                   ""};
   recipe.method = Method::counters;
   const bool hybrid = pmus().size() > 1;

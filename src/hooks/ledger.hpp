@@ -95,6 +95,24 @@ struct Entry {
 };
 static_assert(max_accounts + 1 < 1 << (Entry::serial_shift - Entry::account_shift));
 
+// See in_hook/solo.hpp.
+struct SoloBook {
+  struct Line {
+    Word moved;  // from the mutator's column to the pause's, by the windows that have ended
+    Word base;   // that, less the count at the open window's begin
+    Word mutator_offset;  // the mutator's sum less the count, while the book is current
+    Word moved_from_concurrent;
+    Word concurrent_before;
+  };
+
+  // The account's head and the ledger's openness when the book was opened; no head while it is not.
+  std::uint64_t head = 0;
+  std::int64_t openness = 0;
+  std::atomic<bool> has_window{false};
+  Line real;
+  Line* lines = nullptr;  // for each channel
+};
+
 enum class Phase : std::uint8_t { idle, starting, running, sealed };
 
 // Things that went wrong or were not followed, and that results must own up to.
@@ -117,6 +135,7 @@ struct Ledger {
   // First, what the hooks of a Scope::thread session's own thread need.
   std::atomic<const Seat*> solo_seat{nullptr};  // that thread's first seat, while running
   Entry* solo_entry = nullptr;
+  SoloBook solo;
   Account* accounts = nullptr;  // the starting thread's is the first
   int channel_count = 0;
   std::atomic<Phase> phase{Phase::idle};

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <cerrno>
+#include <climits>
 #include <new>
 
 #include "hooks/in_hook/accounts.hpp"
@@ -88,6 +89,7 @@ Ledger* lay_out(Arena& arena, const counters::Layout& layout, int threads) {
       lay_out_statements(arena, layout.whole_process ? max_retired_statements : 0, channels);
   auto* readings = arena.make<std::int64_t>(3UL * channels);
   auto* totals = arena.make<Split>(2UL * channels);
+  auto* solo_lines = arena.make<SoloBook::Line>(channels);
   auto* outer = arena.make<counters::GroupReading>(layout.group_count);
   if (ledger == nullptr) return nullptr;
 
@@ -100,6 +102,7 @@ Ledger* lay_out(Arena& arena, const counters::Layout& layout, int threads) {
   // These two accounts have no thread, so their spares are free for other work.
   ledger->starter_spare = ledger->timeline.spare;
   ledger->matcher_spare = ledger->unknown.spare;
+  ledger->solo.lines = solo_lines;
   ledger->statements = statements;
   ledger->retired = retired;
   ledger->inner_start = readings;
@@ -170,7 +173,14 @@ void open_thread_counters(Ledger& ledger, Account& account) {
 }
 
 void open_thread_watch(Ledger& ledger, Account& account) {
-  open_watch(ledger, account, account.key.load().tid);
+  const int tid = account.key.load().tid;
+  if (open_watch(ledger, account, tid) == ESRCH && &account != ledger.accounts) {
+    // A thread stays in /proc for a moment after it has been joined.
+    account.key = AccountKey{tid, Tenancy::ended};
+    account.ended_ns = os::now_ns();
+    account.quiet_head = never_moves;
+    return;
+  }
   os::Usage before;
   os::Usage after;
   const bool probes = &account == ledger.accounts;
@@ -286,9 +296,14 @@ bool is_reusable(Ledger& ledger) {
   for (Account& account : ledger.used_accounts()) seek_children(ledger, account, nullptr);
   if (ledger.threads_changed) return false;
   list_threads(thread_list, own_tid, true);
-  if (thread_list.count != ledger.initial_accounts) return false;
-  for (int number = 0; number < thread_list.count; ++number) {
-    if (ledger.accounts[number].key.load().tid != thread_list.tids[number]) return false;
+  // Both lists are sorted. Threads that have gone do no harm.
+  int known = 1;
+  for (int listed = 1; listed < thread_list.count; ++listed) {
+    const auto tid_of = [&](int number) {
+      return number < ledger.initial_accounts ? ledger.accounts[number].key.load().tid : INT_MAX;
+    };
+    while (tid_of(known) < thread_list.tids[listed]) ++known;
+    if (tid_of(known) != thread_list.tids[listed]) return false;
   }
   return true;
 }

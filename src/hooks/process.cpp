@@ -4,11 +4,12 @@
 
 #include "hooks/collectors.hpp"
 #include "hooks/ledger.hpp"
+#include "os/clock.hpp"
 
 namespace perfsplit::hooks {
 
 constinit Process process;
-constinit thread_local ThreadSlot* own_slot = nullptr;
+constinit thread_local ThreadSlot* own_slot __attribute__((tls_model("initial-exec"))) = nullptr;
 
 namespace {
 
@@ -26,6 +27,7 @@ void forget_parent() {
   for (int index = 0; index < max_running_sessions; ++index) {
     if ((running >> index & 1U) != 0) process.ledgers[index].load()->starter = nullptr;
   }
+  process.lone = nullptr;
   forget_sessions();
   for (int index = 0; index < process.slots_used; ++index) {
     if (&process.slots[index] != own_slot) free_slot(process.slots[index]);
@@ -36,6 +38,7 @@ void forget_parent() {
 void set_up() {
   pthread_atfork(lock, unlock, forget_parent);
   prepare_for_thread_exits();
+  os::bypass_libc_clock();
 }
 
 }  // namespace

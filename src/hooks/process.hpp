@@ -37,6 +37,7 @@ struct alignas(64) ThreadSlot {
 
 struct Process {
   std::atomic<std::uint32_t> running{0};  // a bit for each of `ledgers`
+  std::atomic<Ledger*> lone{nullptr};     // set while just one is running
   std::array<std::atomic<Ledger*>, max_running_sessions> ledgers{};
   std::atomic<int> slots_used{0};  // no slot from here on has ever been taken
   Word hooks_without_seat;

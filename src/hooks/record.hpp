@@ -20,6 +20,8 @@ inline std::int64_t sum_of(const Split& split) {
 struct Cell {
   Word last;
   std::array<Word, column_count> sums;
+
+  [[nodiscard]] Split split() const { return {sums[mutator], sums[pause], sums[concurrent]}; }
 };
 
 // What lets the next software reading be cheap, and lets two ways of reading agree.

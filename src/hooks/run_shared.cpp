@@ -1,5 +1,7 @@
 #include "hooks/run_shared.hpp"
 
+#include <bit>
+
 #include "hooks/collectors.hpp"
 #include "hooks/in_hook/accounts.hpp"
 
@@ -42,7 +44,13 @@ void read_cross_checks(Ledger& ledger, RunEdge edge) {
   }
 }
 
-void fence_other_hooks() {
+void set_running(Ledger& ledger, bool running) {
+  const std::uint32_t bit = 1U << ledger.position;
+  const std::uint32_t ledgers = running ? process.running | bit : process.running & ~bit;
+  process.ledgers[ledger.position] = &ledger;
+  process.lone =
+      std::has_single_bit(ledgers) ? process.ledgers[std::countr_zero(ledgers)].load() : nullptr;
+  process.running = ledgers;
   // A thread that claims its slot after this look does so with a full barrier of its own.
   for (int number = 0; number < process.slots_used; ++number) {
     const ThreadSlot& slot = process.slots[number];

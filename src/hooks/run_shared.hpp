@@ -20,7 +20,7 @@ void add_outer_readings(Ledger& ledger, int sign);
 
 void read_cross_checks(Ledger& ledger, RunEdge edge);
 
-// Makes other threads' seats visible to us, and the running ledgers to them.
-void fence_other_hooks();
+// Shows the ledger to hooks or hides it. After that, other threads' seats are up to date for us.
+void set_running(Ledger& ledger, bool running);
 
 }  // namespace perfsplit::hooks

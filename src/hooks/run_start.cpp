@@ -6,6 +6,7 @@
 
 #include "hooks/collectors.hpp"
 #include "hooks/in_hook/edges.hpp"
+#include "hooks/in_hook/solo.hpp"
 #include "hooks/in_hook/sweep.hpp"
 #include "hooks/roles.hpp"
 #include "hooks/run.hpp"
@@ -25,7 +26,7 @@ void clear_tally(Tally& tally) {
   const std::int64_t logged = tally.logged;
   for (std::int64_t line = 0; line < std::min<std::int64_t>(logged, log_capacity); ++line)
     renew(tally.log[line]);
-  if (logged != 0) renew(tally.lengths);
+  if (logged > log_capacity) renew(tally.lengths);
   const auto clear_collector = [&](std::size_t collector) {
     for (std::size_t slot = collector * PERFSPLIT_MAX_KINDS;
          slot < (collector + 1) * PERFSPLIT_MAX_KINDS; ++slot) {
@@ -57,6 +58,11 @@ void clear_account(Ledger& ledger, Account& account) {
 void clear_last_run(Ledger& ledger) {
   clear_tally(ledger.tally);
   for (int seat = 0; seat < ledger.seats_at_stop; ++seat) renew(ledger.entries[seat]);
+  ledger.solo.head = 0;
+  ledger.solo.has_window = false;
+  renew(ledger.solo.real);
+  for (int channel = 0; channel < ledger.channel_count; ++channel)
+    renew(ledger.solo.lines[channel]);
   ledger.open = 0;
   ledger.swept = 0;
   ledger.helper_count = 0;
@@ -102,23 +108,34 @@ void reclaim_slots_of_dead_threads() {
   }
 }
 
-void take_in_threads(Ledger& ledger) {
+// Calls `visit` with each slot that has a role or a window, and with its thread's account, or null.
+template <class Visit>
+void for_each_busy_slot(Ledger& ledger, Visit visit) {
   for (int number = 0; number < process.slots_used; ++number) {
     const ThreadSlot& slot = process.slots[number];
     const int tid = slot.tid;
     if (tid == 0 || (slot.role == 0 && slot.seats[0].window == 0 && slot.seats[1].window == 0))
       continue;
     Account* account = adopt(ledger, tid, Adopter::thread_list, ledger.starter_spare);
-    const AccountUse use(ledger, account != nullptr ? *account : ledger.accounts[0]);
-    if (!use) continue;
+    if (const AccountUse use(ledger, account != nullptr ? *account : ledger.accounts[0]); use)
+      visit(slot, account);
+  }
+}
+
+// Roles come first, since they decide which windows are a thread's session's.
+void take_in_threads(Ledger& ledger) {
+  for_each_busy_slot(ledger, [&](const ThreadSlot& slot, Account* account) {
     // The thread may be changing its role; it writes its slot first.
-    for (std::uint32_t role = 0; account != nullptr && role != slot.role && slot.tid == tid;) {
+    for (std::uint32_t role = 0;
+         account != nullptr && role != slot.role && slot.tid == account->key.load().tid;) {
       role = slot.role;
       set_role(ledger, *account, role);
     }
+  });
+  for_each_busy_slot(ledger, [&](const ThreadSlot& slot, Account* account) {
     for (const Seat& seat : slot.seats)
       take_in_open_window(ledger, slot, seat, account, account == ledger.accounts);
-  }
+  });
 }
 
 void take_origin(Ledger& ledger, Account& account) {
@@ -247,17 +264,21 @@ bool start_run(Ledger& ledger, Purpose purpose) {
     add_outer_readings(ledger, -1);
 
     ledger.phase = Phase::starting;
-    process.ledgers[ledger.position] = &ledger;
-    process.running |= 1U << ledger.position;
-    fence_other_hooks();
+    set_running(ledger, true);
     take_in_threads(ledger);
     ledger.closing.cross_checks = {};
     if (purpose == Purpose::measurement) read_cross_checks(ledger, RunEdge::start);
     ledger.starter = __builtin_thread_pointer();
     take_origins(ledger);
   }
-  if (!ledger.layout.whole_process && slot != nullptr) {
-    ledger.solo_entry = &ledger.entries[slot->seats[0].number];
+  if (slot == nullptr) return true;
+  Entry& entry = ledger.entries[slot->seats[0].number];
+  // So that the run's first window costs what the others do.
+  entry.account.store(1, std::memory_order_relaxed);
+  if (!ledger.layout.whole_process) {
+    open_solo_book(ledger);
+    entry.start_ns.raise_to(ledger.origin_ns);  // for a window that is open already
+    ledger.solo_entry = &entry;
     ledger.solo_seat.store(slot->seats.data(), std::memory_order_release);
   }
   return true;

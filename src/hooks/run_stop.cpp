@@ -1,6 +1,7 @@
 // Stopping a run: the last readings, the statements and the totals. Waits for no hook.
 
 #include "hooks/collectors.hpp"
+#include "hooks/in_hook/solo.hpp"
 #include "hooks/in_hook/sweep.hpp"
 #include "hooks/run.hpp"
 #include "hooks/run_shared.hpp"
@@ -12,12 +13,18 @@ using counters::software_count;
 
 // Leaves out the library's own work between the starter's readings and the region's very edges.
 void copy_starter_sums(Ledger& ledger, bool has_inner_stop, Split* sums) {
+  const bool in_booked_window = ledger.solo.has_window.load(std::memory_order_acquire);
+  if (in_booked_window) close_booked_window(ledger);
   read_record(ledger, ledger.accounts[0], [&](const Record& record) {
-    const Column column = column_since(ledger, record);
+    const Column column = in_booked_window ? pause : column_since(ledger, record);
     for (int channel = 0; channel < ledger.channel_count; ++channel) {
       const Cell& cell = record.cells()[channel];
-      sums[channel] = {cell.sums[mutator], cell.sums[pause], cell.sums[concurrent]};
+      sums[channel] = cell.split();
       if (channel < ledger.layout.counter_channel(0)) continue;
+      const SoloBook::Line& booked = ledger.solo.lines[channel];
+      sums[channel][mutator] -= booked.moved;
+      sums[channel][concurrent] -= booked.moved_from_concurrent;
+      sums[channel][pause] += booked.moved + booked.moved_from_concurrent;
       sums[channel][ledger.origin_column] -=
           ledger.inner_start[channel] - ledger.origin_readings[channel];
       if (has_inner_stop) sums[channel][column] -= cell.last - ledger.inner_stop[channel];
@@ -154,8 +161,7 @@ bool cut_open_windows(Ledger& ledger) {
 }
 
 void withdraw_from_hooks(Ledger& ledger) {
-  process.running &= ~(1U << ledger.position);
-  fence_other_hooks();
+  set_running(ledger, false);
   ledger.seats_at_stop = process.slots_used * seats_per_thread;
   for (int number = 0; number < ledger.seats_at_stop; ++number) {
     const Seat& seat = process.slots[number / seats_per_thread].seats[number % seats_per_thread];
@@ -194,8 +200,9 @@ void stop_run(Ledger& ledger, Purpose purpose, bool read_inner_edge) {
   if (own != ledger.accounts) copy_starter_sums(ledger, false, ledger.statements[0].channels);
   read_record(ledger, timeline_of(ledger),
               [&](const Record& record) { closing.paused_ns = record.paused_ns; });
-  closing.paused_ns = std::clamp<std::int64_t>(closing.paused_ns - ledger.origin_paused_ns, 0,
-                                               now_ns - closing.start_ns);
+  closing.paused_ns =
+      std::clamp<std::int64_t>(closing.paused_ns + ledger.solo.real.moved - ledger.origin_paused_ns,
+                               0, now_ns - closing.start_ns);
   add_outer_readings(ledger, 1);
 
   const ControlLock lock;

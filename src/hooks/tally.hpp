@@ -54,17 +54,19 @@ struct Tally {
   Word safepoint_max_ns;
   std::array<KindTally, kind_slots> kinds;
   std::array<Word, kind_slots> abandoned;
-  std::array<Word, histogram::buckets> lengths;
-  // The extra one takes the windows past the capacity, so that a hook's cost does not change there.
-  std::array<LoggedWindow, log_capacity + 1> log;
+  std::array<Word, histogram::buckets> lengths;  // of the windows that are not in the log
+  std::array<LoggedWindow, log_capacity> log;
 
+  // The two branches take about as many instructions, so one calibration holds for both.
   PERFSPLIT_INLINE void record(int kind_slot, std::int64_t start_ns, std::int64_t end_ns) {
     const std::int64_t length = end_ns - start_ns;
-    LoggedWindow& line = log[std::min<std::int64_t>(logged.add(1), log_capacity)];
-    line.start_ns = start_ns;
-    line.kind_slot = kind_slot;
-    line.end_ns.store(end_ns, std::memory_order_release);
-    lengths[histogram::bucket_of(length)].add(1);
+    if (const std::int64_t place = logged.add(1); place < log_capacity) {
+      log[place].start_ns = start_ns;
+      log[place].kind_slot = kind_slot;
+      log[place].end_ns.store(end_ns, std::memory_order_release);
+    } else {
+      lengths[histogram::bucket_of(length)].add(1);
+    }
     KindTally& kind = kinds[kind_slot];
     kind.total_ns.add(length);
     kind.max_ns.raise_to(length);

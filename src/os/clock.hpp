@@ -12,10 +12,16 @@ namespace perfsplit::os {
 
 constexpr std::int64_t ns_per_second = 1'000'000'000;
 
-// Served by the vDSO, and cannot fail.
+using ClockFunction = int (*)(clockid_t, timespec*);
+PERFSPLIT_PRIVATE extern std::atomic<ClockFunction> clock_function;
+
+// Makes `now_ns` call the vDSO itself: libc's wrapper would be a twelfth of a hook's instructions.
+void bypass_libc_clock();
+
+// Cannot fail.
 PERFSPLIT_INLINE std::int64_t now_ns() {
-  timespec time;  // NOLINT(cppcoreguidelines-pro-type-member-init): hot path
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  timespec time;
+  clock_function.load(std::memory_order_relaxed)(CLOCK_MONOTONIC, &time);
   return time.tv_sec * ns_per_second + time.tv_nsec;
 }
 

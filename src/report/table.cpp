@@ -104,7 +104,7 @@ class SplitTable {
 
 bool has_concurrent_work(const Measurement& measurement) {
   return std::any_of(measurement.events.begin(), measurement.events.end(),
-                     [](const Value& value) { return value.gc_concurrent > 0; });
+                     [](const Value& value) { return value.number(Column::gc_concurrent) > 0; });
 }
 
 std::string spawned_threads(const Measurement& measurement, TableStyle style) {

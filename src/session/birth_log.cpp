@@ -1,5 +1,6 @@
 #include "session/birth_log.hpp"
 
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <map>
 
 #include "os/perf_event.hpp"
+#include "os/proc.hpp"
 
 namespace perfsplit::session {
 namespace {
@@ -19,7 +21,7 @@ constexpr long most_descriptors = 256;
 // One record, with the time that every record ends in.
 struct Note {
   std::uint32_t type = 0;
-  int pid = 0;
+  bool is_switch_out = false;
   std::array<char, 48> body{};
   std::int64_t time_ns = 0;
 
@@ -31,20 +33,27 @@ struct Note {
   }
 };
 
-os::Descriptor open_on(int tid, int cpu) {
+// Linux 6.1 drops the note with an exiting thread's final counts, and 7.3 writes it. Where it may
+// be missing, CPU time is added up from the thread's switches.
+bool may_lack_final_counts() {
+  utsname system{};
+  os::call(SYS_uname, &system);
+  return os::number_after(system.release, "") < 7;
+}
+
+os::Descriptor open_on(int tid, int cpu, bool for_switches) {
   perf_event_attr attributes{};
   attributes.type = PERF_TYPE_SOFTWARE;
-  attributes.config = PERF_COUNT_SW_PAGE_FAULTS_MIN;
+  attributes.config = for_switches ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_PAGE_FAULTS_MIN;
   attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
-  attributes.sample_type = PERF_SAMPLE_TIME;
+  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
   attributes.sample_id_all = 1;
   attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC;
   attributes.inherit = 1;
   attributes.inherit_thread = 1;
-  attributes.inherit_stat = 1;
-  attributes.task = 1;
-  attributes.comm = 1;
+  attributes.inherit_stat = attributes.task = attributes.comm = for_switches ? 0 : 1;
+  attributes.context_switch = for_switches ? 1 : 0;
   attributes.exclude_kernel = 1;
   attributes.exclude_hv = 1;
   return os::open_event(attributes, tid, cpu, -1);
@@ -68,38 +77,101 @@ bool drain(perf_event_mmap_page& page, std::vector<Note>& notes) {
     copy(note.body.data(), position + sizeof header,
          std::min(note.body.size() - 1, header.size - sizeof header));
     copy(&note.time_ns, position + header.size - sizeof note.time_ns, sizeof note.time_ns);
-    note.pid = note.at<int>(0);
+    note.is_switch_out = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
     position += header.size;
   }
   __atomic_store_n(&page.data_tail, head, __ATOMIC_RELEASE);
   return full;
 }
 
+// Turns notes, in the order of their times, into births. Their fields are those of
+// perf_event_open(2): pid, ppid, tid and ptid for a fork or an exit, and otherwise pid, tid and the
+// rest.
+class Chronicle {
+ public:
+  explicit Chronicle(bool has_all_switches) : has_all_switches_(has_all_switches) {}
+
+  void add(const Note& note) {
+    const bool is_task = note.type == PERF_RECORD_FORK || note.type == PERF_RECORD_EXIT;
+    const int tid = note.at<int>(is_task ? 8 : 4);
+    if (note.at<int>(0) != pid_) return;
+    if (note.type == PERF_RECORD_FORK) add_birth(tid, note.at<int>(12), note.time_ns);
+    if (const auto life = lives_.find(tid); life != lives_.end()) add_to(life->second, note);
+  }
+
+  std::vector<Birth> take() {
+    for (const auto& [tid, life] : lives_) {
+      Birth& birth = births_[life.birth];
+      if (birth.exit_ns && !birth.cpu_ns && has_all_switches_) birth.cpu_ns = life.on_cpu_ns;
+    }
+    return std::move(births_);
+  }
+
+ private:
+  struct Life {
+    std::size_t birth = 0;
+    std::int64_t on_cpu_ns = 0;
+    std::int64_t running_since_ns = 0;
+  };
+
+  void add_birth(int tid, int parent, std::int64_t time_ns) {
+    const auto known = lives_.find(parent);
+    births_.push_back({tid,
+                       parent,
+                       known != lives_.end() ? births_[known->second.birth].name : "",
+                       time_ns,
+                       {},
+                       {},
+                       {}});
+    lives_[tid] = {births_.size() - 1, 0, 0};
+  }
+
+  void add_to(Life& life, const Note& note) {
+    Birth& birth = births_[life.birth];
+    if (note.type == PERF_RECORD_COMM) birth.name = &note.body[8];
+    if (note.type == PERF_RECORD_EXIT) birth.exit_ns = note.time_ns;
+    if (note.type == PERF_RECORD_READ) {
+      birth.minor_faults = birth.minor_faults.value_or(0) + note.at<std::int64_t>(8);
+      birth.cpu_ns = birth.cpu_ns.value_or(0) + note.at<std::int64_t>(16);
+    }
+    if (note.type != PERF_RECORD_SWITCH && note.type != PERF_RECORD_EXIT) return;
+    if (life.running_since_ns != 0) life.on_cpu_ns += note.time_ns - life.running_since_ns;
+    life.running_since_ns =
+        note.type == PERF_RECORD_SWITCH && !note.is_switch_out ? note.time_ns : 0;
+  }
+
+  bool has_all_switches_;
+  int pid_ = os::process_id();
+  std::vector<Birth> births_;
+  std::map<int, Life> lives_;
+};
+
 }  // namespace
 
-BirthLog::BirthLog(std::span<const int> tids) {
-  const int cpus = static_cast<int>(sysconf(_SC_NPROCESSORS_CONF));
-  rings_.resize(cpus);
-  ring_descriptors_.resize(cpus);
+BirthLog::BirthLog(std::span<const int> tids) : rings_(may_lack_final_counts() ? 2 : 1) {
+  const long cpus = sysconf(_SC_NPROCESSORS_CONF);
+  for (Rings& rings : rings_)
+    rings = {&rings != rings_.data(), std::vector<os::Mapping>(cpus), std::vector<int>(cpus)};
   const long available = os::free_descriptors() / 4;
   for (const int tid : tids) {
     const long allowed = followed_.empty() ? available : std::min(available, most_descriptors);
-    if (std::ssize(events_) + cpus > allowed) break;
-    if (follow(tid, cpus)) followed_.push_back(tid);
+    if (std::ssize(events_) + cpus * std::ssize(rings_) > allowed) break;
+    if (std::all_of(rings_.begin(), rings_.end(), [&](Rings& rings) { return follow(tid, rings); }))
+      followed_.push_back(tid);
     if (followed_.empty()) break;
   }
 }
 
-bool BirthLog::follow(int tid, int cpus) {
-  for (int cpu = 0; cpu < cpus; ++cpu) {
-    os::Descriptor event = open_on(tid, cpu);
+bool BirthLog::follow(int tid, Rings& rings) {
+  for (int cpu = 0; cpu < std::ssize(rings.mappings); ++cpu) {
+    os::Descriptor event = open_on(tid, cpu, rings.of_switches);
     if (event.error() == ENODEV) continue;  // offline
     if (!event.is_open()) return false;
-    if (rings_[cpu].address() == nullptr) {
-      rings_[cpu] = os::Mapping::of_event(event.get(), ring_pages, true);
-      ring_descriptors_[cpu] = event.get();
-      if (rings_[cpu].address() == nullptr) return false;
-    } else if (os::call(SYS_ioctl, event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring_descriptors_[cpu]) <
+    if (rings.mappings[cpu].address() == nullptr) {
+      rings.mappings[cpu] = os::Mapping::of_event(event.get(), ring_pages, true);
+      rings.descriptors[cpu] = event.get();
+      if (rings.mappings[cpu].address() == nullptr) return false;
+    } else if (os::call(SYS_ioctl, event.get(), PERF_EVENT_IOC_SET_OUTPUT, rings.descriptors[cpu]) <
                0) {
       return false;
     }
@@ -114,42 +186,25 @@ bool BirthLog::follows(int tid) const {
 
 std::vector<Birth> BirthLog::read() {
   std::vector<Note> notes;
-  overflowed_ = false;
-  for (const os::Mapping& ring : rings_) {
-    if (ring.address() != nullptr)
-      overflowed_ |= drain(*static_cast<perf_event_mmap_page*>(ring.address()), notes);
+  bool has_all_switches = false;
+  for (const Rings& rings : rings_) {
+    bool full = false;
+    for (const os::Mapping& ring : rings.mappings) {
+      if (ring.address() != nullptr)
+        full |= drain(*static_cast<perf_event_mmap_page*>(ring.address()), notes);
+    }
+    if (rings.of_switches) has_all_switches = !full && !followed_.empty();
+    if (!rings.of_switches) overflowed_ = full;
   }
   std::stable_sort(notes.begin(), notes.end(), [](const Note& left, const Note& right) {
     return left.time_ns < right.time_ns;
   });
-  const int pid = os::process_id();
-  std::vector<Birth> births;
-  std::map<int, std::size_t> latest;
-  for (const Note& note : notes) {
-    // The fields are those of perf_event_open(2): pid, ppid, tid, ptid; or pid, tid and the rest.
-    const bool is_task = note.type == PERF_RECORD_FORK || note.type == PERF_RECORD_EXIT;
-    const int tid = note.at<int>(is_task ? 8 : 4);
-    if (note.pid != pid) continue;
-    if (note.type == PERF_RECORD_FORK) {
-      const int parent = note.at<int>(12);
-      const auto known = latest.find(parent);
-      births.push_back({tid,
-                        parent,
-                        known != latest.end() ? births[known->second].name : "",
-                        note.time_ns,
-                        {},
-                        0,
-                        0});
-      latest[tid] = births.size() - 1;
-    }
-    if (!latest.contains(tid)) continue;
-    Birth& birth = births[latest[tid]];
-    if (note.type == PERF_RECORD_COMM) birth.name = &note.body[8];
-    if (note.type == PERF_RECORD_EXIT) birth.exit_ns = note.time_ns;
-    if (note.type == PERF_RECORD_READ) {
-      birth.minor_faults += note.at<std::int64_t>(8);
-      birth.cpu_ns += note.at<std::int64_t>(16);
-    }
+  Chronicle chronicle(has_all_switches);
+  for (const Note& note : notes) chronicle.add(note);
+  std::vector<Birth> births = chronicle.take();
+  // A thread's final counts come in a part for each CPU, and a full ring may have lost one.
+  for (Birth& birth : births) {
+    if (overflowed_ && birth.minor_faults) birth.cpu_ns = birth.minor_faults = std::nullopt;
   }
   return births;
 }

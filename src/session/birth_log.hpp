@@ -18,9 +18,9 @@ struct Birth {
   std::string name;  // empty if it kept its parent's
   std::int64_t born_ns = 0;
   std::optional<std::int64_t> exit_ns;
-  // Once it has exited.
-  std::int64_t cpu_ns = 0;
-  std::int64_t minor_faults = 0;
+  // Once it has exited, and only if the kernel said.
+  std::optional<std::int64_t> cpu_ns;
+  std::optional<std::int64_t> minor_faults;
 };
 
 class BirthLog {
@@ -35,12 +35,17 @@ class BirthLog {
   [[nodiscard]] bool overflowed() const { return overflowed_; }
 
  private:
-  bool follow(int tid, int cpus);
+  // An inherited event can be mapped only if it is bound to a CPU, so each CPU has a ring.
+  struct Rings {
+    bool of_switches = false;
+    std::vector<os::Mapping> mappings;
+    std::vector<int> descriptors;
+  };
+
+  bool follow(int tid, Rings& rings);
 
   std::vector<os::Descriptor> events_;
-  // An inherited event can be mapped only if it is bound to a CPU, so each CPU has a ring.
-  std::vector<os::Mapping> rings_;
-  std::vector<int> ring_descriptors_;
+  std::vector<Rings> rings_;
   std::vector<int> followed_;
   bool overflowed_ = false;
 };

@@ -156,13 +156,15 @@ class ThreadReader {
 
   static hooks::SoftwareCounts final_counts(Thread& thread, const Birth& birth) {
     auto& soundness = thread.books.software_soundness;
-    soundness[counters::minor_faults].lower(Status::estimated, reasons::exited_unseen);
-    soundness[counters::major_faults].lower(Status::estimated, reasons::exited_unseen);
+    const Status of_faults = birth.minor_faults ? Status::estimated : Status::unavailable;
+    soundness[counters::minor_faults].lower(of_faults, reasons::exited_unseen);
+    soundness[counters::major_faults].lower(of_faults, reasons::exited_unseen);
+    if (!birth.cpu_ns) soundness[cpu_time].lower(Status::unavailable, reasons::exited_unseen);
     for (const int channel :
          {counters::system_time, counters::voluntary_switches, counters::involuntary_switches}) {
       soundness[channel].lower(Status::unavailable, reasons::exited_unseen);
     }
-    return {birth.cpu_ns, 0, birth.minor_faults, 0, 0, 0};
+    return {birth.cpu_ns.value_or(0), 0, birth.minor_faults.value_or(0), 0, 0, 0};
   }
 
   static hooks::SoftwareCounts live_counts(Thread& thread) {
@@ -229,6 +231,9 @@ Threads read_threads(const Plan& plan, const hooks::Ledger& ledger, const Window
 
   for (const Statement* statement : statements_of(ledger)) {
     strangers.erase(statement->tid);
+    if (statement != ledger.statements.data() && statement->ended_ns != 0 &&
+        statement->ended_ns < ledger.closing.start_ns)
+      continue;
     threads.list.push_back(reader.from_statement(
         *statement, statement->adopted_ns != 0 ? find_birth(statement->tid) : nullptr));
     const bool followed = birth_log != nullptr && birth_log->follows(statement->tid);

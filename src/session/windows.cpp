@@ -135,8 +135,13 @@ std::int64_t pause_percentile(const Ledger& ledger, const GcFigures& figures, in
     return *place;
   }
   std::vector<std::int64_t> counts(ledger.tally.lengths.begin(), ledger.tally.lengths.end());
-  for (const CutWindow& window : cut_windows(ledger))
+  for (const GcFigures::Window& window : figures.log)
     ++counts[hooks::histogram::bucket_of(window.end_ns - window.start_ns)];
+  // Cut windows come last, and are in the log while it has room.
+  for (const CutWindow& window : cut_windows(ledger).last(std::min<std::size_t>(
+           ledger.closing.cut_count, figures.windows - hooks::log_capacity))) {
+    ++counts[hooks::histogram::bucket_of(window.end_ns - window.start_ns)];
+  }
   std::int64_t rank = stats::nearest_rank(figures.windows, percent);
   for (int bucket = 0; bucket < hooks::histogram::buckets; ++bucket) {
     rank -= counts[bucket];

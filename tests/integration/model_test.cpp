@@ -120,9 +120,11 @@ class Schedule {
   // thread.
   void start(Book& book, Actor& actor, bool whole_process) {
     book = {std::nullopt, whole_process ? nullptr : &actor, {}, 0, 0};
-    const Options options =
-        counting({"page-faults", watch_event(), "cpu-time", "real-time", "vcsw", "system-time"},
+    Options options =
+        counting({watch_event(), "real-time", "page-faults", "cpu-time", "vcsw", "system-time"},
                  whole_process ? Scope::process : Scope::thread);
+    // Without software events, a thread's own windows take another path.
+    if (pick(2) == 0) options.events = {watch_event(), "real-time", "page-faults:u"};
     actor.worker->run([&] { book.session.emplace(options).start(); });
     for (const Actor& other : actors_) {
       if (other.depth > 0) book.note_window(other);
@@ -137,10 +139,11 @@ class Schedule {
     EXPECT_TRUE(balances(result));
     EXPECT_EQ(result.gc.windows, book.windows);
     EXPECT_EQ(result.gc.unmatched_hooks, book.unmatched);
-    EXPECT_LE(result.at("real-time").gc_pause,
-              book.only == nullptr ? result.gc.pauses.total_ns : result.at("real-time").total);
-    if (has_breakpoints_) EXPECT_TRUE(has_parts(result.events[1], book.expected));
-    const Value& faults = result.events[0];
+    const Value& real = result.at("real-time");
+    EXPECT_LE(real.gc_pause, book.only == nullptr ? result.gc.pauses.total_ns : real.total);
+    EXPECT_TRUE(real.gc_pause > 0 || book.expected.pause == 0);
+    if (has_breakpoints_) EXPECT_TRUE(has_parts(result.events[0], book.expected));
+    const Value& faults = result.events[2];
     constexpr std::int64_t any = 1'000'000;
     if (faults.split_status == Status::exact)
       EXPECT_TRUE(has_parts(faults, book.expected, {any, any, any}));

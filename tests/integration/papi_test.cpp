@@ -123,6 +123,15 @@ TEST(Components, ASoftwareDefinedCounterHasATotalOnly) {
   EXPECT_THAT(error_of([] { find_event("sde:::vm::alocations"); }), HasSubstr(name));
 }
 
+TEST(Components, AFloatingPointCounterIsNeverShownAsItsBits) {
+  static double load = 0;
+  papi_sde_register_counter(papi_sde_init("vm"), "load", PAPI_SDE_RO | PAPI_SDE_DELTA,
+                            PAPI_SDE_double, &load);
+  const Value value = measure([] { load += 3; }, counting({"sde:::vm::load"})).events[0];
+  EXPECT_EQ(value.total.value_or(3), 3);
+  EXPECT_TRUE(balances(value));
+}
+
 TEST(Components, TheHostsOwnUseOfPapiGoesOn) {
   ASSERT_EQ(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
   int set = PAPI_NULL;

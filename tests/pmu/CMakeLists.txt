@@ -13,10 +13,10 @@ endfunction()
 perfsplit_test_program(pmu_tests SOURCES counts_test.cpp machines_test.cpp passes_test.cpp threads_test.cpp
   LIBRARIES perfsplit::perfsplit "${PERFSPLIT_PAPI_LIBRARY}")
 
-foreach(user root nobody)
-  perfsplit_vm_test(counts.${user} PROGRAM pmu_tests ENVIRONMENT PMU_VM_USER=${user}
-    ARGUMENTS --gtest_filter=-UnknownCpu.*:Paranoid3*)
-endforeach()
+set(special_machines UnknownCpu.*:Paranoid3*)
+perfsplit_vm_test(counts.root PROGRAM pmu_tests ARGUMENTS --gtest_filter=-${special_machines})
+perfsplit_vm_test(counts.nobody PROGRAM pmu_tests ARGUMENTS --gtest_filter=-${special_machines}:*Width
+  ENVIRONMENT PMU_VM_USER=nobody)
 perfsplit_vm_test(unknown_cpu PROGRAM pmu_tests ARGUMENTS --gtest_filter=UnknownCpu.* ENVIRONMENT PMU_VM_CPU=cortex-a72)
 perfsplit_vm_test(paranoid_3.root PROGRAM pmu_tests ARGUMENTS --gtest_filter=Paranoid3AsRoot.* ENVIRONMENT PMU_VM_PARANOID=3)
 perfsplit_vm_test(paranoid_3.nobody PROGRAM pmu_tests ARGUMENTS --gtest_filter=Paranoid3.*

@@ -177,13 +177,14 @@ TEST(Subtraction, HoldsForMoreWindowsThanTheLogAndForLongOnes) {
                          .events[0];
   EXPECT_NEAR(*many.gc, 100 * windows, 8 * windows);
   EXPECT_NEAR(*many.mutator, 0, 8 * windows);
-  const Value one = measure(
-                        [handle = collector.handle()] {
-                          const GcWindow open(handle);
-                          run_instructions<50'000'000>();
-                        },
-                        instructions(true))
-                        .events[0];
+  // No function around the window, whose frame would be the program's own instructions.
+  perfsplit_collector* handle = collector.handle();
+  Session session(instructions(true));
+  session.start();
+  perfsplit_gc_begin(handle, 0);
+  run_instructions<50'000'000>();
+  perfsplit_gc_end(handle);
+  const Value one = session.stop().events[0];
   EXPECT_NEAR(*one.gc, 50'000'000, 8);
   EXPECT_NEAR(*one.mutator, 0, 8);
 }

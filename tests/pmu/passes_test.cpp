@@ -92,13 +92,16 @@ TEST_P(ThirteenEvents, AreScaledAndMarkedInMeasure) {
 }
 
 TEST_P(ThirteenEvents, ThoseThatGetNoTurnInAShortRunAreUnavailable) {
-  const Measurement result = measure([] { run_instructions<200'000>(); }, options);
   int without_turn = 0;
-  for (const Value& value : result.events)
-    without_turn += static_cast<int>(value.status == Status::unavailable);
+  // The kernel changes turns at a timer tick, which may fall into one run.
+  for (int run = 0; run < 5; ++run) {
+    const Measurement result = measure([] { run_instructions<200'000>(); }, options);
+    for (const Value& value : result.events)
+      without_turn += static_cast<int>(value.status == Status::unavailable);
+    const Value& instructions = result.at("PAPI_TOT_INS");
+    EXPECT_TRUE(instructions.status != Status::exact || instructions.total >= 200'000);
+  }
   EXPECT_GT(without_turn, 0);
-  const Value& instructions = result.at("PAPI_TOT_INS");
-  EXPECT_TRUE(instructions.status != Status::exact || instructions.total >= 200'000);
 }
 
 TEST(Passes, WarnWhenTheWorkDoesNotRepeat) {
@@ -115,6 +118,7 @@ TEST(Passes, WarnWhenTheWorkDoesNotRepeat) {
 }
 
 TEST(Passes, KeepEachRatiosEventsTogether) {
+  const PinnedCounters others(4);
   const Summary summary = sample([] { run_instructions<100'000>(); },
                                  counting({"cache", "branch", "tlb"}, Scope::thread));
   EXPECT_GT(summary.passes, 1);

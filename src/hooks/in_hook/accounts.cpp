@@ -191,11 +191,11 @@ Account* find_account(Ledger& ledger, int tid) {
   return nullptr;
 }
 
-void open_watch(Ledger& ledger, Account& account, int tid) {
+int open_watch(Ledger& ledger, Account& account, int tid) {
   const bool with_faults = (ledger.layout.software & counters::fault_bits) != 0;
-  if (take_descriptors(ledger, account, counters::Watch::descriptor_count(with_faults))) {
-    account.watch.open(tid, with_faults);
-  }
+  if (!take_descriptors(ledger, account, counters::Watch::descriptor_count(with_faults)))
+    return EMFILE;
+  return account.watch.open(tid, with_faults);
 }
 
 int open_counters(Ledger& ledger, Account& account, int tid, counters::Follow follow,
@@ -313,8 +313,7 @@ void store_own_name(Account& account) {
 void copy_sums(Ledger& ledger, const Account& account, Split* sums) {
   read_record(ledger, account, [&](const Record& record) {
     for (int channel = 0; channel < ledger.channel_count; ++channel) {
-      for (int column = 0; column < column_count; ++column)
-        sums[channel][column] = record.cells()[channel].sums[column];
+      sums[channel] = record.cells()[channel].split();
     }
   });
 }

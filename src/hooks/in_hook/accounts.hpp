@@ -51,7 +51,8 @@ enum class Adopter : std::uint8_t { itself, parents_ring, thread_list };
 Account* adopt(Ledger& ledger, int tid, Adopter adopter, RecordId& spare);
 
 // Opens the watch, and the counters unless only inherited ones fit, within the descriptors allowed.
-void open_watch(Ledger& ledger, Account& account, int tid);
+// Both return 0 or an error number.
+int open_watch(Ledger& ledger, Account& account, int tid);
 int open_counters(Ledger& ledger, Account& account, int tid, counters::Follow follow,
                   os::Descriptor* descriptors);
 

@@ -1,5 +1,6 @@
 #include "hooks/in_hook/edges.hpp"
 
+#include "hooks/in_hook/solo.hpp"
 #include "hooks/in_hook/sweep.hpp"
 
 namespace perfsplit::hooks {
@@ -173,7 +174,9 @@ void end_window(Ledger& ledger, const Visit& visit, const Seat& seat, Window win
   const bool owned =
       visitor.account() != nullptr && account_named(ledger, state) == visitor.account();
   const std::int64_t open = published ? withdraw(ledger, window) : 0;
-  if ((published || owned) && visitor.can_work()) {
+  if (ledger.solo_seat.load(std::memory_order_relaxed) == &seat) {
+    end_in_account(ledger, now_ns);
+  } else if ((published || owned) && visitor.can_work()) {
     draw_edge(ledger, visitor.as_caller(now_ns, owned ? -1 : 0), window, -1, open);
   }
 
@@ -237,7 +240,7 @@ void mark_safepoint(Ledger& ledger, const Visit& visit) {
   const auto serial = static_cast<std::int64_t>(state >> Entry::serial_shift);
   // A window that was cut at the start has no whole time to safepoint.
   if (ledger.phase != Phase::running || (state & Entry::counted) == 0 ||
-      entry.start_ns < ledger.origin_ns || entry.safepoint_serial == serial) {
+      entry.start_ns <= ledger.origin_ns || entry.safepoint_serial == serial) {
     return;
   }
   entry.safepoint_serial = serial;

@@ -7,6 +7,7 @@
 
 #include "hooks/collectors.hpp"
 #include "hooks/in_hook/edges.hpp"
+#include "hooks/in_hook/solo.hpp"
 #include "hooks/roles.hpp"
 
 namespace perfsplit::hooks {
@@ -16,24 +17,34 @@ constexpr auto relaxed = std::memory_order_relaxed;
 
 PERFSPLIT_INLINE bool is_busy(const Seat& seat) { return (seat.serial.load(relaxed) & 1U) != 0; }
 
+PERFSPLIT_INLINE void enter(Seat& seat) {
+  seat.serial.store(seat.serial.load(relaxed) + 1, relaxed);
+  compiler_fence();
+}
+
+PERFSPLIT_INLINE void leave(Seat& seat) {
+  seat.serial.store(seat.serial.load(relaxed) + 1, std::memory_order_release);
+}
+
 // Marks a seat as inside a hook: no ledger that the hook may have seen is freed until it leaves.
 class InHook {
  public:
-  PERFSPLIT_INLINE explicit InHook(Seat& seat) : seat_(seat) {
-    seat.serial.store(seat.serial.load(relaxed) + 1, relaxed);
-    compiler_fence();
-  }
+  PERFSPLIT_INLINE explicit InHook(Seat& seat) : seat_(seat) { enter(seat); }
   InHook(const InHook&) = delete;
   InHook& operator=(const InHook&) = delete;
-  PERFSPLIT_INLINE ~InHook() {
-    seat_.serial.store(seat_.serial.load(relaxed) + 1, std::memory_order_release);
-  }
+  PERFSPLIT_INLINE ~InHook() { leave(seat_); }
 
  private:
   Seat& seat_;
 };
 
-__attribute__((noinline, cold)) Seat* find_seat_slowly() {
+PERFSPLIT_INLINE Seat* first_seat_if_free() {
+  ThreadSlot* slot = own_slot;
+  return slot != nullptr && !is_busy(slot->seats[0]) ? slot->seats.data() : nullptr;
+}
+
+// Null if the thread can get no slot, or this hook interrupts as many as it has seats.
+Seat* find_seat() {
   ThreadSlot* slot = own_slot != nullptr ? own_slot : claim_slot();
   if (slot != nullptr) {
     for (Seat& seat : slot->seats) {
@@ -42,14 +53,6 @@ __attribute__((noinline, cold)) Seat* find_seat_slowly() {
   }
   process.hooks_without_seat.add(1);
   return nullptr;
-}
-
-// Null if the thread has no slot, or this hook interrupts as many as it has seats.
-PERFSPLIT_INLINE Seat* find_seat() {
-  ThreadSlot* slot = own_slot;
-  if (slot != nullptr && !is_busy(slot->seats[0])) [[likely]]
-    return slot->seats.data();
-  return find_seat_slowly();
 }
 
 Visit visit_in(Seat& seat) { return {*own_slot, seat, &seat != own_slot->seats.data()}; }
@@ -74,31 +77,36 @@ void for_each_ledger(std::uint32_t ledgers, Action action) {
   for (; ledgers != 0; ledgers &= ledgers - 1) action(lowest_of(ledgers));
 }
 
-// The next two leave the hook, so that the idle path needs no frame.
-__attribute__((noinline)) void begin_in(std::uint32_t ledgers, Seat& seat, Window window) {
-  do {
-    Ledger& ledger = lowest_of(ledgers);
-    if (ledger.solo_seat.load(relaxed) == &seat) {
-      begin_solo(ledger, window);
-    } else {
-      begin_window(ledger, visit_in(seat), window);
-    }
-    ledgers &= ledgers - 1;
-  } while (ledgers != 0);
-  seat.serial.store(seat.serial.load(relaxed) + 1, std::memory_order_release);
+PERFSPLIT_INLINE bool is_solo(const Ledger* ledger, const Seat& seat) {
+  return ledger != nullptr && ledger->solo_seat.load(relaxed) == &seat;
 }
 
-__attribute__((noinline)) void end_in(std::uint32_t ledgers, Seat& seat, Window window) {
-  do {
-    Ledger& ledger = lowest_of(ledgers);
-    if (ledger.solo_seat.load(relaxed) == &seat) {
-      end_solo(ledger, window);
-    } else {
-      end_window(ledger, visit_in(seat), seat, window, Ending::by_hook);
-    }
-    ledgers &= ledgers - 1;
-  } while (ledgers != 0);
-  seat.serial.store(seat.serial.load(relaxed) + 1, std::memory_order_release);
+// These leave the hook themselves, so that the idle path needs no frame. A lone Scope::thread
+// session gets a path without a loop.
+__attribute__((noinline)) void begin_alone(Ledger& ledger, Seat& seat, Window window) {
+  begin_solo(ledger, window);
+  leave(seat);
+}
+
+__attribute__((noinline)) void end_alone(Ledger& ledger, Seat& seat, Window window) {
+  end_solo(ledger, window);
+  leave(seat);
+}
+
+__attribute__((noinline)) void begin_in_each(std::uint32_t ledgers, Seat& seat, Window window) {
+  for_each_ledger(ledgers, [&](Ledger& ledger) {
+    if (is_solo(&ledger, seat)) return begin_solo(ledger, window);
+    begin_window(ledger, visit_in(seat), window);
+  });
+  leave(seat);
+}
+
+__attribute__((noinline)) void end_in_each(std::uint32_t ledgers, Seat& seat, Window window) {
+  for_each_ledger(ledgers, [&](Ledger& ledger) {
+    if (is_solo(&ledger, seat)) return end_solo(ledger, window);
+    end_window(ledger, visit_in(seat), seat, window, Ending::by_hook);
+  });
+  leave(seat);
 }
 
 void close_window(const Visit& visit, Seat& seat, Ending ending) {
@@ -127,6 +135,44 @@ __attribute__((noinline, cold)) void end_without_begin(Seat& seat) {
   } else {
     count_unmatched();
   }
+}
+
+PERFSPLIT_INLINE void begin_in_seat(Seat& seat, const perfsplit_collector& collector, int kind) {
+  if (const std::uint32_t depth = seat.depth.load(relaxed); depth != 0) [[unlikely]] {
+    return seat.depth.store(depth + 1, relaxed);
+  }
+  const Window window = window_of(collector, kind);
+  enter(seat);
+  seat.depth.store(1, relaxed);
+  seat.window.store(window.bits, relaxed);
+  const std::uint32_t ledgers = running_ledgers() & window.audience();
+  if (ledgers == 0) return leave(seat);
+  Ledger* lone = process.lone.load(std::memory_order_acquire);
+  return is_solo(lone, seat) ? begin_alone(*lone, seat, window)
+                             : begin_in_each(ledgers, seat, window);
+}
+
+PERFSPLIT_INLINE void end_in_seat(Seat& seat) {
+  if (const std::uint32_t depth = seat.depth.load(relaxed); depth != 1) [[unlikely]] {
+    return depth == 0 ? end_without_begin(seat) : seat.depth.store(depth - 1, relaxed);
+  }
+  enter(seat);
+  const Window window{seat.window.load(relaxed)};
+  seat.depth.store(0, relaxed);
+  seat.window.store(0, relaxed);
+  const std::uint32_t ledgers = running_ledgers() & window.audience();
+  if (ledgers == 0) return leave(seat);
+  Ledger* lone = process.lone.load(std::memory_order_acquire);
+  return is_solo(lone, seat) ? end_alone(*lone, seat, window) : end_in_each(ledgers, seat, window);
+}
+
+__attribute__((noinline, cold)) void begin_in_another_seat(const perfsplit_collector& collector,
+                                                           int kind) {
+  if (Seat* seat = find_seat()) begin_in_seat(*seat, collector, kind);
+}
+
+__attribute__((noinline, cold)) void end_in_another_seat() {
+  if (Seat* seat = find_seat()) end_in_seat(*seat);
 }
 
 // 0 until a key is made. glibc keeps the first 32 keys in the thread itself; a later one would
@@ -216,42 +262,16 @@ void free_slot(ThreadSlot& slot) {
 using namespace perfsplit::hooks;  // NOLINT(google-build-using-namespace)
 
 void perfsplit_gc_begin(perfsplit_collector* collector, int kind) {
-  Seat* seat = collector != nullptr ? find_seat() : nullptr;
-  if (seat == nullptr) [[unlikely]]
-    return;
-  if (const std::uint32_t depth = seat->depth.load(relaxed); depth != 0) [[unlikely]] {
-    seat->depth.store(depth + 1, relaxed);
-    return;
-  }
-  const Window window = window_of(*collector, kind);
-  const std::uint32_t serial = seat->serial.load(relaxed);
-  seat->serial.store(serial + 1, relaxed);
-  compiler_fence();
-  seat->depth.store(1, relaxed);
-  seat->window.store(window.bits, relaxed);
-  if (const std::uint32_t ledgers = running_ledgers() & window.audience())
-    return begin_in(ledgers, *seat, window);
-  seat->serial.store(serial + 2, std::memory_order_release);
+  if (collector == nullptr) return;
+  Seat* seat = first_seat_if_free();
+  return seat != nullptr ? begin_in_seat(*seat, *collector, kind)
+                         : begin_in_another_seat(*collector, kind);
 }
 
 void perfsplit_gc_end(perfsplit_collector* collector) {
-  Seat* seat = collector != nullptr ? find_seat() : nullptr;
-  if (seat == nullptr) [[unlikely]]
-    return;
-  if (const std::uint32_t depth = seat->depth.load(relaxed); depth != 1) [[unlikely]] {
-    if (depth == 0) return end_without_begin(*seat);
-    seat->depth.store(depth - 1, relaxed);
-    return;
-  }
-  const std::uint32_t serial = seat->serial.load(relaxed);
-  seat->serial.store(serial + 1, relaxed);
-  compiler_fence();
-  const Window window{seat->window.load(relaxed)};
-  seat->depth.store(0, relaxed);
-  seat->window.store(0, relaxed);
-  if (const std::uint32_t ledgers = running_ledgers() & window.audience())
-    return end_in(ledgers, *seat, window);
-  seat->serial.store(serial + 2, std::memory_order_release);
+  if (collector == nullptr) return;
+  Seat* seat = first_seat_if_free();
+  return seat != nullptr ? end_in_seat(*seat) : end_in_another_seat();
 }
 
 void perfsplit_gc_set_kind(perfsplit_collector* collector, int kind) {

@@ -34,18 +34,6 @@ PERFSPLIT_INLINE void carry_software(const Record& old, Record& next) {
   }
 }
 
-// For a session with no software event, on the thread that started it.
-struct OwnCounterReader : PlainReader {
-  Ledger& ledger;
-
-  PERFSPLIT_INLINE int read(const Record& /*old*/, Record& next) const {
-    read_starter_groups(ledger, 0, [&next](int channel, std::int64_t value) {
-      next.cells()[channel].last = value;
-    });
-    return ledger.channel_count;
-  }
-};
-
 class OwnReader {
  public:
   // `thorough` takes no short cut.

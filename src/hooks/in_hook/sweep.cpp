@@ -121,10 +121,8 @@ void seek_all_children(Ledger& ledger, RecordId* spare) {
 
 std::int64_t charged(Ledger& ledger, const Account& account, int channel) {
   Split sums{};
-  read_record(ledger, account, [&](const Record& record) {
-    const Cell& cell = record.cells()[channel];
-    sums = {cell.sums[mutator], cell.sums[pause], cell.sums[concurrent]};
-  });
+  read_record(ledger, account,
+              [&](const Record& record) { sums = record.cells()[channel].split(); });
   return sum_of(sums);
 }
 
