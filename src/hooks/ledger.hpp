@@ -27,7 +27,7 @@ using RecordId = std::uint32_t;
 
 enum class Tenancy : std::uint8_t { free, pending, cancelled, live, ended };
 
-struct AccountKey {
+struct alignas(8) AccountKey {
   int tid = 0;
   Tenancy tenancy = Tenancy::free;
   std::array<std::uint8_t, 3> padding{};  // compare-and-swap compares it
@@ -42,7 +42,7 @@ struct Account {
   std::atomic<std::uint64_t> head{0};
   std::atomic<std::uint32_t> role{0};
   RecordId spare = 0;  // for the thread's own first seat
-  alignas(8) std::atomic<AccountKey> key{};
+  std::atomic<AccountKey> key{};
   // One for the living thread, and one for each hook that is using the descriptors. Whoever takes
   // the last away closes an adopted account.
   std::atomic<int> users{0};

@@ -48,8 +48,9 @@ void set_running(Ledger& ledger, bool running) {
   const std::uint32_t bit = 1U << ledger.position;
   const std::uint32_t ledgers = running ? process.running | bit : process.running & ~bit;
   process.ledgers[ledger.position] = &ledger;
-  process.lone =
-      std::has_single_bit(ledgers) ? process.ledgers[std::countr_zero(ledgers)].load() : nullptr;
+  // Not std::has_single_bit, whose population count would need libgcc.
+  const bool just_one = ledgers != 0 && (ledgers & (ledgers - 1)) == 0;
+  process.lone = just_one ? process.ledgers[std::countr_zero(ledgers)].load() : nullptr;
   process.running = ledgers;
   // A thread that claims its slot after this look does so with a full barrier of its own.
   for (int number = 0; number < process.slots_used; ++number) {

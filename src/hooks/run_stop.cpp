@@ -178,6 +178,9 @@ void stop_run(Ledger& ledger, Purpose purpose, bool read_inner_edge) {
   const std::int64_t now_ns = os::now_ns();
   closing.start_ns = ledger.origin_ns;
   closing.stop_ns = now_ns;
+  // A new thread can get the thread pointer of a starter that exited unseen.
+  read_inner_edge =
+      read_inner_edge && own_slot != nullptr && own_slot->tid == ledger.accounts[0].key.load().tid;
   Account* own = read_inner_edge ? ledger.accounts : find_account(ledger, os::thread_id());
   const Caller caller{own, ledger.starter_spare, now_ns, 0};
   NoReader no_reader;

@@ -80,6 +80,7 @@ TEST(Threads, OneThatExitsKeepsItsCountsAndItsRole) {
 
 TEST(Threads, ShortOnesThatNoHookSawAreListedWithTheirTimes) {
   REQUIRE_PERF();
+  const Worker earlier;  // ThreadSanitizer starts a thread of its own with the first.
   Pages pages(300);
   const Measurement result = measure([&] {
     for (const char* name : {"first", "second", "third"}) {

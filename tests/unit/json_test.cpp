@@ -1,3 +1,4 @@
+#include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <random>
@@ -69,8 +70,12 @@ class RandomResults {
       if (below(2) == 0) value.coverage = fraction();
       if (below(2) == 0) value.overhead = {count(), count(), count(), below(2) == 0};
       if (below(4) == 0) value.fractional = {fraction(), 100, {}, fraction(), {}};
-      for (const Column column : all_columns)
-        value.in(column) = value.fractional ? std::nullopt : maybe();
+      for (const Column column : all_columns) {
+        const std::optional<double> figure =
+            value.fractional ? value.fractional->in(column) : std::nullopt;
+        if (figure) value.in(column) = std::llround(*figure);
+        if (!value.fractional) value.in(column) = maybe();
+      }
     }
     return result;
   }

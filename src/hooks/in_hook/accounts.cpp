@@ -101,7 +101,13 @@ void install_first_record(Ledger& ledger, Account& account, RecordId& spare,
   next.column = mutator;
   next.own_windows = 0;
   for (Word& note : next.notes) note = 0;
-  next.notes[watch_offset] = counts[counters::cpu_time];
+  // What the watch has seen so far is in `counts` already.
+  counters::Watch::Reading seen;
+  account.watch.read(seen);
+  next.notes[watched_minor] = seen.minor_faults;
+  next.notes[watched_major] = seen.major_faults;
+  next.notes[watch_offset] = counts[counters::cpu_time] - seen.on_cpu_ns;
+  next.notes[ring_head] = account.ring.is_mapped() ? account.ring.head() : -1;
   next.notes[flags] = by_itself ? 0 : std::int64_t{crossed};
   for (int channel = 0; channel < ledger.channel_count; ++channel) {
     next.cells()[channel].last = channel < software_count ? counts[channel] : 0;
@@ -271,11 +277,10 @@ void end_account(Ledger& ledger, Account& account) {
 }
 
 bool set_role(Ledger& ledger, Account& account, std::uint32_t role) {
-  // Marked before the role shows and never unmarked for a mutator's sake: an edge must not miss it,
-  // and a thread that brackets its assists would only be marked again.
   std::uint32_t before = account.role;
   if ((before & chosen_role) != 0 && (role & chosen_role) == 0) return false;
   if ((role & role_mask) != PERFSPLIT_ROLE_MUTATOR) {
+    // Before the role shows, so that no edge misses it. The mark stays, as assists come again.
     account.ever_apart = true;
     set_helper(ledger, account, true);
   }
