@@ -3,6 +3,7 @@
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -98,6 +99,12 @@ std::vector<Generic> make_generic_events() {
       {"major-faults", "", "Major faults", software, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
       {"context-switches", "cs", "Context switches", software, PERF_COUNT_SW_CONTEXT_SWITCHES},
   };
+  const auto add_cache_event = [&](const std::string& cache, const std::string& what,
+                                   std::uint64_t config) {
+    std::string label = cache + " " + what;
+    std::replace(label.begin() + std::ssize(cache), label.end(), '-', ' ');
+    events.push_back({cache + "-" + what, "", label, PERF_TYPE_HW_CACHE, config});
+  };
   // In the order of the kernel's numbers.
   const std::array<std::string, 7> caches{"L1-dcache", "L1-icache", "LLC", "dTLB",
                                           "iTLB",      "branch",    "node"};
@@ -108,11 +115,8 @@ std::vector<Generic> make_generic_events() {
       const std::string accesses =
           word + (operation == PERF_COUNT_HW_CACHE_OP_PREFETCH ? "es" : "s");
       const std::uint64_t config = cache | operation << 8U;
-      const std::string& name = caches[cache];
-      events.push_back(
-          {name + "-" + accesses, "", name + " " + accesses, PERF_TYPE_HW_CACHE, config});
-      events.push_back({name + "-" + word + "-misses", "", name + " " + word + " misses",
-                        PERF_TYPE_HW_CACHE, config | 1U << 16U});
+      add_cache_event(caches[cache], accesses, config);
+      add_cache_event(caches[cache], word + "-misses", config | 1U << 16U);
     }
   }
   return events;

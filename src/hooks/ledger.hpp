@@ -108,6 +108,10 @@ struct SoloBook {
   // The account's head and the ledger's openness when the book was opened; no head while it is not.
   std::uint64_t head = 0;
   std::int64_t openness = 0;
+  // Until then, and while the ring stands still, CPU time is the clock plus the offset.
+  std::int64_t anchored_until_ns = 0;
+  std::int64_t ring_head = 0;
+  std::int64_t anchor_offset = 0;
   std::atomic<bool> has_window{false};
   Line real;
   Line* lines = nullptr;  // for each channel

@@ -115,9 +115,9 @@ Ledger* lay_out(Arena& arena, const counters::Layout& layout, int threads) {
 }
 
 struct ThreadList {
-  std::array<int, max_initial_accounts> tids;
-  int count = 1;
-  bool complete = true;
+  std::array<int, max_initial_accounts> tids{};
+  int count = 0;
+  bool complete = false;
 };
 
 // The caller comes first.
@@ -143,7 +143,7 @@ void list_threads(ThreadList& list, int own_tid, bool whole_process) {
   std::sort(list.tids.begin() + 1, list.tids.begin() + list.count);
 }
 
-ThreadList thread_list;  // under the ControlLock; too large for a caller's stack
+constinit ThreadList thread_list;  // under the ControlLock; too large for a caller's stack
 
 void map_pages(Ledger& ledger) {
   for (int counter = 0; counter < ledger.layout.counter_count; ++counter) {

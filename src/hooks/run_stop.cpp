@@ -20,11 +20,11 @@ void copy_starter_sums(Ledger& ledger, bool has_inner_stop, Split* sums) {
     for (int channel = 0; channel < ledger.channel_count; ++channel) {
       const Cell& cell = record.cells()[channel];
       sums[channel] = cell.split();
-      if (channel < ledger.layout.counter_channel(0)) continue;
       const SoloBook::Line& booked = ledger.solo.lines[channel];
       sums[channel][mutator] -= booked.moved;
       sums[channel][concurrent] -= booked.moved_from_concurrent;
       sums[channel][pause] += booked.moved + booked.moved_from_concurrent;
+      if (channel < ledger.layout.counter_channel(0)) continue;
       sums[channel][ledger.origin_column] -=
           ledger.inner_start[channel] - ledger.origin_readings[channel];
       if (has_inner_stop) sums[channel][column] -= cell.last - ledger.inner_stop[channel];
@@ -73,6 +73,19 @@ void bring_process_clock_up_to_date() {
     os::cpu_clock_ns(os::thread_clock(tid));
 }
 
+// The kernel adds a fault to getrusage a moment before a watch sees it. A hook that looks in
+// between gives it to the unknown threads, and later to its own thread too. The process's count
+// settles that.
+void drop_double_counts(Closing& closing) {
+  for (int channel = counters::minor_faults; channel < software_count; ++channel) {
+    Split& unknown = closing.unknown[channel];
+    for (const Column column : {mutator, pause}) {
+      unknown[column] -= std::clamp<std::int64_t>(
+          sum_of(unknown) - closing.unknown_at_stop[channel], 0, unknown[column]);
+    }
+  }
+}
+
 void add_to(Split* totals, const Split* part, int channels) {
   for (int channel = 0; channel < channels; ++channel) {
     for (int column = 0; column < column_count; ++column)
@@ -83,6 +96,7 @@ void add_to(Split* totals, const Split* part, int channels) {
 void write_statements(Ledger& ledger, const Account* caller, Purpose purpose) {
   Closing& closing = ledger.closing;
   copy_sums(ledger, ledger.unknown, closing.unknown);
+  if (ledger.layout.whole_process) drop_double_counts(closing);
   std::copy_n(closing.unknown, ledger.channel_count, closing.totals);
   for (Statement& statement : ledger.statements)
     statement.ready.store(false, std::memory_order_relaxed);

@@ -61,6 +61,7 @@ struct Closing {
   std::int64_t paused_ns = 0;
   Split* totals = nullptr;   // for each channel
   Split* unknown = nullptr;  // the part of the totals that no statement's channels hold
+  SoftwareCounts unknown_at_stop{};
   // For each group, over every thread, read outside the region's edges.
   counters::GroupReading* outer = nullptr;
   std::int64_t hooks_without_seat = 0;

@@ -1,6 +1,5 @@
 #include "os/resources.hpp"
 
-#include <link.h>
 #include <linux/membarrier.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -10,9 +9,6 @@
 
 #include "os/clock.hpp"
 #include "os/proc.hpp"
-
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the linker's name
-extern "C" __attribute__((visibility("hidden"))) const ElfW(Ehdr) __ehdr_start;
 
 namespace perfsplit::os {
 namespace {
@@ -70,17 +66,19 @@ void fence_all_threads() {
   }
 }
 
-__attribute__((no_sanitize("address", "thread", "undefined"))) void touch_own_pages() {
-  const char* base = reinterpret_cast<const char*>(&__ehdr_start);
-  asm("" : "+r"(base));  // The image is larger than the header that names it.
-  const auto* segments = reinterpret_cast<const ElfW(Phdr)*>(base + __ehdr_start.e_phoff);
+__attribute__((no_sanitize("address", "thread", "undefined"))) void touch_image(const ElfW(Ehdr) &
+                                                                                header) {
+  const char* start = reinterpret_cast<const char*>(&header);
+  const auto* segments = reinterpret_cast<const ElfW(Phdr)*>(start + header.e_phoff);
   const std::size_t page = page_size();
-  for (int index = 0; index < __ehdr_start.e_phnum; ++index) {
+  std::size_t first_address = 0;
+  for (int index = 0; index < header.e_phnum; ++index) {
     const auto& segment = segments[index];
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_R) == 0) continue;
+    if (segment.p_offset == 0) first_address = segment.p_vaddr;
     const std::size_t end = segment.p_vaddr + segment.p_memsz;
     for (std::size_t at = segment.p_vaddr / page * page; at < end; at += page) {
-      static_cast<void>(*static_cast<const volatile char*>(base + at));
+      static_cast<void>(*static_cast<const volatile char*>(start + (at - first_address)));
     }
   }
 }

@@ -1,10 +1,15 @@
 // Owners of descriptors and mappings, and the process-wide services around them.
 #pragma once
 
+#include <link.h>
+
 #include <cstddef>
 #include <utility>
 
 #include "os/call.hpp"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the linker's name
+extern "C" __attribute__((visibility("hidden"))) const ElfW(Ehdr) __ehdr_start;
 
 namespace perfsplit::os {
 
@@ -69,7 +74,9 @@ PERFSPLIT_PRIVATE long free_descriptors();
 // Acts as a memory barrier on every thread, so that hooks need none of their own.
 void fence_all_threads();
 
-// Faults in this library's own code and data.
-void touch_own_pages();
+PERFSPLIT_PRIVATE void touch_image(const ElfW(Ehdr) & header);
+
+// Faults in the code and data of the library that calls it.
+PERFSPLIT_INLINE void touch_own_pages() { touch_image(__ehdr_start); }
 
 }  // namespace perfsplit::os

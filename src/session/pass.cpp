@@ -27,6 +27,7 @@ Pass::Pass(Plan plan, const Options& options) : plan_(std::move(plan)), options_
       planned.events.push_back(unavailable_value(recipe, recipe.event.reason));
   }
   enforce_strictness(planned);
+  os::touch_own_pages();
   open_ledger();
 }
 

@@ -13,7 +13,6 @@ namespace {
 
 using counters::Inheritance;
 using events::Block;
-using events::Method;
 using events::Recipe;
 using events::Term;
 

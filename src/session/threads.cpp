@@ -209,59 +209,84 @@ std::set<int> unknown_living_threads(const hooks::Ledger& ledger) {
   return tids;
 }
 
+// The threads that were born before the stop and alive after the start, by id.
+class Births {
+ public:
+  Births(const hooks::Closing& closing, BirthLog* log) {
+    if (log != nullptr) all_ = log->read();
+    for (const Birth& birth : all_) {
+      const bool in_run = birth.born_ns <= closing.stop_ns &&
+                          birth.exit_ns.value_or(closing.stop_ns) >= closing.start_ns;
+      if (in_run) in_run_[birth.tid] = &birth;
+    }
+  }
+
+  [[nodiscard]] const Birth* find(int tid) const {
+    const auto found = in_run_.find(tid);
+    return found != in_run_.end() ? found->second : nullptr;
+  }
+
+  // Adds those of the run to `tids`, and takes the others out.
+  void correct(std::set<int>& tids) const {
+    for (const Birth& birth : all_) tids.erase(birth.tid);
+    for (const auto& [tid, birth] : in_run_) tids.insert(tid);
+  }
+
+ private:
+  std::vector<Birth> all_;
+  std::map<int, const Birth*> in_run_;
+};
+
+// Spawned threads go last, by birth. One that never took a name has its parent's.
+void order_and_name(std::vector<Thread>& threads, const Births& births) {
+  const auto rank = [&](const Thread& thread) {
+    const Birth* birth = thread.figures.spawned ? births.find(thread.figures.tid) : nullptr;
+    return std::pair(thread.figures.spawned, birth != nullptr ? birth->born_ns : 0);
+  };
+  std::stable_sort(threads.begin(), threads.end(), [&](const Thread& left, const Thread& right) {
+    return rank(left) < rank(right);
+  });
+  std::map<int, std::string> names;
+  for (Thread& thread : threads) {
+    const Birth* birth = births.find(thread.figures.tid);
+    if (thread.figures.name.empty() && birth != nullptr) thread.figures.name = names[birth->parent];
+    names[thread.figures.tid] = thread.figures.name;
+  }
+}
+
 }  // namespace
 
 Threads read_threads(const Plan& plan, const hooks::Ledger& ledger, const Windows& windows,
                      BirthLog* birth_log) {
   const ThreadReader reader(plan, ledger, windows);
-  Threads threads;
   // /proc first: a thread that leaves it afterwards is in the log by then.
   std::set<int> strangers = unknown_living_threads(ledger);
-  const std::vector<Birth> births = birth_log != nullptr ? birth_log->read() : std::vector<Birth>{};
-  std::map<int, const Birth*> birth_of;
-  for (const Birth& birth : births) {
-    if (birth.born_ns > ledger.closing.stop_ns) strangers.erase(birth.tid);
-    if (birth.born_ns > ledger.closing.stop_ns ||
-        birth.exit_ns.value_or(ledger.closing.stop_ns) < ledger.closing.start_ns)
-      continue;
-    birth_of[birth.tid] = &birth;
-    strangers.insert(birth.tid);
-  }
-  const auto find_birth = [&](int tid) { return birth_of.contains(tid) ? birth_of[tid] : nullptr; };
+  const Births births(ledger.closing, birth_log);
+  births.correct(strangers);
 
+  Threads threads;
+  threads.complete =
+      ledger.troubles.statements_dropped == 0 && (birth_log == nullptr || !birth_log->overflowed());
   for (const Statement* statement : statements_of(ledger)) {
     strangers.erase(statement->tid);
-    if (statement != ledger.statements.data() && statement->ended_ns != 0 &&
-        statement->ended_ns < ledger.closing.start_ns)
-      continue;
-    threads.list.push_back(reader.from_statement(
-        *statement, statement->adopted_ns != 0 ? find_birth(statement->tid) : nullptr));
-    const bool followed = birth_log != nullptr && birth_log->follows(statement->tid);
-    if (statement->adopted_ns == 0 && statement->has_children && !followed &&
-        ledger.layout.whole_process)
+    const bool is_initial = statement->adopted_ns == 0;
+    const bool left_before_start =
+        statement->ended_ns != 0 && statement->ended_ns < ledger.closing.start_ns;
+    if (left_before_start) continue;
+    threads.list.push_back(
+        reader.from_statement(*statement, is_initial ? nullptr : births.find(statement->tid)));
+    if (birth_log != nullptr && is_initial && statement->has_children &&
+        !birth_log->follows(statement->tid))
       threads.complete = false;
   }
-  for (const int tid : strangers) threads.list.push_back(reader.from_outside(tid, find_birth(tid)));
-  threads.complete = threads.complete && ledger.troubles.statements_dropped == 0 &&
-                     (birth_log == nullptr || !birth_log->overflowed());
+  for (const int tid : strangers)
+    threads.list.push_back(reader.from_outside(tid, births.find(tid)));
+  order_and_name(threads.list, births);
 
-  const auto birth_time = [&](const Thread& thread) {
-    const Birth* birth = find_birth(thread.figures.tid);
-    return std::pair(thread.figures.spawned,
-                     thread.figures.spawned && birth != nullptr ? birth->born_ns : 0);
-  };
-  std::stable_sort(threads.list.begin(), threads.list.end(),
-                   [&](const Thread& left, const Thread& right) {
-                     return birth_time(left) < birth_time(right);
-                   });
-  std::map<int, std::string> names;
+  const bool has_cpu_time = plan.layout.software != 0 && ledger.troubles.clock_error == 0;
   for (Thread& thread : threads.list) {
-    const Birth* birth = find_birth(thread.figures.tid);
-    if (thread.figures.name.empty() && birth != nullptr) thread.figures.name = names[birth->parent];
-    names[thread.figures.tid] = thread.figures.name;
     reader.match_role(thread);
-    if (plan.layout.software != 0 && ledger.troubles.clock_error == 0 &&
-        thread.books.software_soundness[cpu_time].status != Status::unavailable) {
+    if (has_cpu_time && thread.books.software_soundness[cpu_time].status != Status::unavailable) {
       thread.figures.cpu_ns = sum_of(thread.books.software[cpu_time]);
     }
   }

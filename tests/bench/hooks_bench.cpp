@@ -110,7 +110,9 @@ void session_pair(benchmark::State& state, Scope scope, const std::vector<std::s
   // The ledger has what it will get, and the seam must not slow its other calls.
   refusal.reset();
   const Crowd late_sleepers(setting.late_sleepers);
-  perfsplit::GcWindow{collector};
+  // The first window meets the new threads.
+  perfsplit_gc_begin(collector.handle(), 0);
+  perfsplit_gc_end(collector.handle());
   run_pairs(state, collector.handle());
   if (session.stop().gc.windows != static_cast<std::int64_t>(state.iterations()) + 1)
     state.SkipWithError("windows were lost");

@@ -88,10 +88,10 @@ TEST_F(Boehm, ParallelMarkersAreChargedToTheCollector) {
   const Measurement result = measure(binary_trees);
   const std::int64_t markers_ns = markers_cpu_ns() - markers_before;
   const Value& cpu = result.at("cpu-time");
-  std::cout << *cpu.gc / 1e6 << " ms; markers " << markers_ns / 1e6 << " ms, caller "
-            << callers_cpu_ns / 1e6 << " ms\n";
+  std::cout << *cpu.gc << " ns; markers " << markers_ns << " ns, caller " << callers_cpu_ns
+            << " ns\n";
   EXPECT_GT(markers_ns, 0);
-  EXPECT_NEAR(*cpu.gc, markers_ns + callers_cpu_ns, (markers_ns + callers_cpu_ns) / 10);
+  EXPECT_NEAR(*cpu.gc, markers_ns + callers_cpu_ns, 0.1 * (markers_ns + callers_cpu_ns));
   EXPECT_EQ(cpu.split_status, Status::exact) << cpu.split_reason;
   EXPECT_EQ(thread_named(result, "GC-marker-0").role, Role::gc);
 }

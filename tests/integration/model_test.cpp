@@ -123,8 +123,11 @@ class Schedule {
     Options options =
         counting({watch_event(), "real-time", "page-faults", "cpu-time", "vcsw", "system-time"},
                  whole_process ? Scope::process : Scope::thread);
-    // Without software events, a thread's own windows take another path.
-    if (pick(2) == 0) options.events = {watch_event(), "real-time", "page-faults:u"};
+    // With fewer software events, a thread's own windows take other paths.
+    if (const std::size_t fewer = pick(3); fewer > 0) {
+      options.events = {watch_event(), "real-time", "page-faults:u"};
+      if (fewer == 1) options.events.emplace_back("cpu-time");
+    }
     actor.worker->run([&] { book.session.emplace(options).start(); });
     for (const Actor& other : actors_) {
       if (other.depth > 0) book.note_window(other);

@@ -73,7 +73,7 @@ TEST(Sample, RefusesBadOptionsBeforeAnyCall) {
 TEST(Sample, ReportsTheInstrumentsCostAndTakesItOffOnRequest) {
   const Collector collector("test");
   const auto empty_windows = [&] {
-    for (int window = 0; window < 1000; ++window) GcWindow{collector};
+    for (int window = 0; window < 1000; ++window) empty_window(collector);
   };
   Options options = counting({"cpu-time", "page-faults"}, Scope::thread);
   options.samples = 21;

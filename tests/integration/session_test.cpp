@@ -144,12 +144,12 @@ TEST_P(EitherScope, DoesNotCountChildProcessesAndSurvivesThem) {
   session.start();
   const pid_t child = fork();
   if (child == 0) {
-    GcWindow{collector};
+    empty_window(collector);
     pages.touch(5000);
     bool as_designed = session.stop().at("page-faults").status == Status::unavailable;
     session = Session(counting({"gc-count"}));
     session.start();
-    GcWindow{collector};
+    empty_window(collector);
     as_designed = as_designed && session.stop().gc.collections == 1;
     _exit(as_designed ? 0 : 1);
   }

@@ -68,14 +68,14 @@ class Storm {
     while (!done_) {
       if (random() % 8 == 0) perfsplit_thread_role(static_cast<perfsplit_role>(random() % 3));
       ++begun_;
-      GcWindow{collectors_[random() % collectors_.size()]};
+      empty_window(collectors_[random() % collectors_.size()]);
       ++finished_;
     }
   }
 
   void on_signal() {
     const int saved = errno;
-    GcWindow{handlers_collector_};
+    empty_window(handlers_collector_);
     ++from_handlers_;
     sem_post(&frozen_);
     while (sem_wait(&thaw_) != 0) {
@@ -134,7 +134,7 @@ TEST(Stress, NoCollectionIsLostWhileSessionsStartAndStopAmongFrozenThreads) {
       storm.thaw();
       usleep(random() % 300);
       storm.freeze(some());
-      for (int window = 0; window < 3; ++window) GcWindow{own};
+      for (int window = 0; window < 3; ++window) empty_window(own);
       const std::int64_t surely_inside = storm.finished() - begun_before;
       const Measurement result = session->stop();
       const std::int64_t possibly_inside = storm.begun() - finished_before;
@@ -183,7 +183,7 @@ TEST(Stress, SessionsRunOnSeveralThreadsAtOnce) {
       Session session(counting({"gc-count", "cpu-time"}, Scope::thread));
       for (int round = 0; round < 30; ++round) {
         session.start();
-        for (int window = 0; window < number * 10; ++window) GcWindow{collector};
+        for (int window = 0; window < number * 10; ++window) empty_window(collector);
         EXPECT_EQ(session.stop().gc.collections, number * 10);
       }
     });
@@ -208,7 +208,7 @@ TEST(Stress, AGcThreadThatFaultsAcrossEdgesNeverLeaksIntoTheMutator) {
   const Measurement result = measure(
       [&] {
         worker.begin(fault);
-        for (int round = 0; !done; ++round) GcWindow{round % 3 == 0 ? narrow : world};
+        for (int round = 0; !done; ++round) empty_window(round % 3 == 0 ? narrow : world);
         worker.finish();
       },
       counting({"page-faults", "page-faults:u"}));

@@ -207,6 +207,39 @@ TEST(Threads, SwitchesOfAnotherThreadAreSplitToo) {
   EXPECT_EQ(switches.mutator, 0);
 }
 
+// Both sessions see the same windows. The second gets no perf events, so it makes every system
+// call.
+TEST(Threads, TheFastReadsAgreeWithThePlainOnesOnTheSameRun) {
+  REQUIRE_PERF();
+  const Collector collector("test", PERFSPLIT_REACH_WORLD);
+  const Crowd sleepers(4);
+  Pages pages(2000);
+  Worker worker;
+  const Options options = counting({"cpu-time", "page-faults"});
+  Session fast(options);
+  std::optional<Refusal> refusal(std::in_place, SYS_perf_event_open, EPERM);
+  Session plain(options);
+  plain.start();
+  refusal.reset();
+  fast.start();
+  const auto work = [&] {
+    pages.touch(2);
+    burn_cpu(100'000);
+  };
+  for (int round = 0; round < 200; ++round) {
+    worker.run(work);
+    const GcWindow open(collector);
+    work();
+    if (round % 3 == 0) worker.run(work);
+  }
+  const Measurement by_fast = fast.stop();
+  const Measurement by_plain = plain.stop();
+  EXPECT_TRUE(sanitized || by_fast.at("page-faults").gc == 2 * (200 + 67));
+  EXPECT_TRUE(sanitized || by_plain.at("page-faults").gc == 2 * (200 + 67));
+  EXPECT_NEAR(*by_fast.at("cpu-time").gc, *by_plain.at("cpu-time").gc,
+              *by_plain.at("cpu-time").gc * (sanitized ? 0.5 : 0.1));
+}
+
 TEST(Threads, AnotherThreadCanStopASession) {
   Pages pages(100);
   Worker worker;

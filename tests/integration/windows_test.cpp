@@ -97,7 +97,7 @@ TEST_P(Windows, ANullCollectorDoesNothingAndAnUnknownKindIsTheFirst) {
   perfsplit_gc_world_stopped(nullptr);
   perfsplit_gc_cycle(nullptr, 0);
   perfsplit_gc_end(nullptr);
-  for (const int kind : {-1, 3, 1 << 30}) GcWindow(collector, kind);
+  for (const int kind : {-1, 3, 1 << 30}) empty_window(collector, kind);
   const Measurement result = session.stop();
   EXPECT_EQ(result.gc.unmatched_hooks, 0);
   EXPECT_EQ(result.gc.windows, 3);
@@ -195,7 +195,7 @@ TEST_P(Windows, AMissedCollectionFailsTheCrossCheck) {
       gc, [](void* count) { return *static_cast<std::uint64_t*>(count); }, &own_count);
   const auto run = [&](int unhooked) {
     session.start();
-    GcWindow{collector};
+    empty_window(collector);
     own_count += 1 + unhooked;
     return session.stop();
   };
@@ -217,7 +217,7 @@ TEST_P(Windows, BlindSpotsAppearOnceUnderTheTable) {
 
 TEST(Collectors, OneThatComesAndGoesInsideASessionIsInItsResultOnly) {
   const auto come_and_go = [] {
-    for (const char* name : {"first", "second"}) GcWindow{Collector(name)};
+    for (const char* name : {"first", "second"}) empty_window(Collector(name));
   };
   const Measurement result = measure(come_and_go, counting({"gc-count"}));
   ASSERT_EQ(result.gc.collectors.size(), 2);

@@ -19,7 +19,7 @@ Options instructions(bool subtract = false, Scope scope = Scope::thread) {
 
 class PapiSet {
  public:
-  explicit PapiSet(std::initializer_list<int> events) {
+  PapiSet(std::initializer_list<int> events) {
     EXPECT_EQ(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
     EXPECT_EQ(PAPI_create_eventset(&handle), PAPI_OK);
     for (const int event : events) EXPECT_EQ(PAPI_add_event(handle, event), PAPI_OK);
@@ -203,7 +203,7 @@ TEST(Domains, UserAndKernelAddUpOrTheParanoidLevelIsNamed) {
   }
   EXPECT_GT(result.events[1].total, 50'000);
   EXPECT_NEAR(*result.events[0].total + *result.events[1].total, *result.events[2].total,
-              *result.events[2].total / 50);
+              0.02 * *result.events[2].total);
 }
 
 }  // namespace

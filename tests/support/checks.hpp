@@ -24,6 +24,10 @@ inline perfsplit::Options counting(std::vector<std::string> events,
   return options;
 }
 
+inline void empty_window(const perfsplit::Collector& collector, int kind = 0) {
+  const perfsplit::GcWindow open(collector, kind);
+}
+
 struct Parts {
   std::int64_t mutator = 0;
   std::int64_t pause = 0;

@@ -117,7 +117,8 @@ TEST(Json, HasTheAgreedKeys) {
   const int minor = collector.kind("minor");
   Options options = support::counting({"vcsw", "cpu-usage", "mem:0x1/3:w"});
   options.samples = 2;
-  const json summary = json::parse(to_json(sample([&] { GcWindow(collector, minor); }, options)));
+  const json summary =
+      json::parse(to_json(sample([&] { support::empty_window(collector, minor); }, options)));
   const json& first = summary.at("samples").at(0);
   EXPECT_TRUE(includes(summary, json::parse(R"({"schema": "perfsplit/1", "type": "summary",
       "events": {"vcsw": {"unit": "count", "status": "exact", "gc": {"min": 0, "max": 0, "mean": 0, "median": 0, "stddev": 0}}}})")));

@@ -17,9 +17,12 @@ constexpr auto relaxed = std::memory_order_relaxed;
 
 PERFSPLIT_INLINE bool is_busy(const Seat& seat) { return (seat.serial.load(relaxed) & 1U) != 0; }
 
-PERFSPLIT_INLINE void enter(Seat& seat) {
-  seat.serial.store(seat.serial.load(relaxed) + 1, relaxed);
+// Returns the serial that leaving will store, which spares the idle path a load.
+PERFSPLIT_INLINE std::uint32_t enter(Seat& seat) {
+  const std::uint32_t serial = seat.serial.load(relaxed);
+  seat.serial.store(serial + 1, relaxed);
   compiler_fence();
+  return serial + 2;
 }
 
 PERFSPLIT_INLINE void leave(Seat& seat) {
@@ -142,11 +145,11 @@ PERFSPLIT_INLINE void begin_in_seat(Seat& seat, const perfsplit_collector& colle
     return seat.depth.store(depth + 1, relaxed);
   }
   const Window window = window_of(collector, kind);
-  enter(seat);
+  const std::uint32_t serial_after = enter(seat);
   seat.depth.store(1, relaxed);
   seat.window.store(window.bits, relaxed);
   const std::uint32_t ledgers = running_ledgers() & window.audience();
-  if (ledgers == 0) return leave(seat);
+  if (ledgers == 0) return seat.serial.store(serial_after, std::memory_order_release);
   Ledger* lone = process.lone.load(std::memory_order_acquire);
   return is_solo(lone, seat) ? begin_alone(*lone, seat, window)
                              : begin_in_each(ledgers, seat, window);
@@ -156,12 +159,12 @@ PERFSPLIT_INLINE void end_in_seat(Seat& seat) {
   if (const std::uint32_t depth = seat.depth.load(relaxed); depth != 1) [[unlikely]] {
     return depth == 0 ? end_without_begin(seat) : seat.depth.store(depth - 1, relaxed);
   }
-  enter(seat);
+  const std::uint32_t serial_after = enter(seat);
   const Window window{seat.window.load(relaxed)};
   seat.depth.store(0, relaxed);
   seat.window.store(0, relaxed);
   const std::uint32_t ledgers = running_ledgers() & window.audience();
-  if (ledgers == 0) return leave(seat);
+  if (ledgers == 0) return seat.serial.store(serial_after, std::memory_order_release);
   Ledger* lone = process.lone.load(std::memory_order_acquire);
   return is_solo(lone, seat) ? end_alone(*lone, seat, window) : end_in_each(ledgers, seat, window);
 }

@@ -11,19 +11,30 @@ PERFSPLIT_INLINE void settle_solo(Ledger& ledger, int own_change, std::int64_t n
   settle(ledger, account, account.spare, own_change, now_ns, reader);
 }
 
+bool can_book(const counters::Layout& layout) {
+  constexpr unsigned without_system_calls =
+      counters::bit(counters::cpu_time) | counters::switch_bits;
+  return layout.software == 0 || ((layout.software & ~without_system_calls) == 0 && !layout.steady);
+}
+
 }  // namespace
 
 void open_solo_book(Ledger& ledger) {
   SoloBook& book = ledger.solo;
   const Account& account = *ledger.accounts;
   book.head = 0;
-  if (ledger.layout.software != 0) return;
+  if (!can_book(ledger.layout)) return;
   read_record(ledger, account, [&](const Record& record) {
     book.head = column_since(ledger, record) == mutator ? account.head.load() : 0;
     book.openness = record.openness;
+    book.ring_head = record.notes[ring_head];
+    book.anchor_offset = record.notes[anchor_offset];
+    book.anchored_until_ns =
+        (record.notes[flags] & anchored) != 0 ? record.notes[anchored_ns] + max_anchor_age_ns : 0;
     book.real.mutator_offset = -record.paused_ns;
     for (int channel = 0; channel < ledger.channel_count; ++channel) {
       const Cell& cell = record.cells()[channel];
+      book.lines[channel].base = book.lines[channel].moved - cell.last;
       book.lines[channel].mutator_offset = cell.sums[mutator] - cell.last;
       book.lines[channel].concurrent_before = +cell.sums[concurrent];
     }
@@ -53,10 +64,13 @@ void close_booked_window(Ledger& ledger) {
 }
 
 void begin_in_account(Ledger& ledger, std::int64_t now_ns) {
-  if (ledger.layout.software == 0) {
+  const bool is_mutator =
+      (ledger.accounts->role.load(std::memory_order_relaxed) & role_mask) != PERFSPLIT_ROLE_GC;
+  if (can_book(ledger.layout) && is_mutator &&
+      (ledger.layout.software == 0 || ledger.accounts->ring.is_mapped())) {
     settle_solo(ledger, 0, now_ns);
     open_solo_book(ledger);
-    if (is_book_current(ledger)) return begin_in_book(ledger, now_ns);
+    if (is_book_current(ledger, now_ns)) return begin_in_book(ledger, now_ns);
   }
   settle_solo(ledger, 1, now_ns);
 }

@@ -80,11 +80,17 @@ class UnknownReader : public PlainReader {
       }
     }
     if (!has_clock_) next.cells()[cpu_time].last = 0;
+    for (int channel = 0; channel < software_count; ++channel)
+      latest_[channel] = next.cells()[channel].last;
     return ledger_.channel_count;
   }
 
+  // As last read, even if lower than before.
+  [[nodiscard]] const SoftwareCounts& latest() const { return latest_; }
+
  private:
   Ledger& ledger_;
+  SoftwareCounts latest_{};
   Cell* totals_;
   bool has_clock_ = false;
   std::array<std::uint64_t, max_initial_accounts / 64> families_{};
@@ -106,6 +112,7 @@ void sweep_everyone(Ledger& ledger, const Caller& caller, Occasion occasion, boo
   if (!with_unknown) return;
   if (ledger.strangers) unknown.read_process_clock(caller.account);
   settle(ledger, ledger.unknown, caller.spare, 0, caller.now_ns, unknown);
+  if (occasion == Occasion::run_boundary) ledger.closing.unknown_at_stop = unknown.latest();
 }
 
 }  // namespace
