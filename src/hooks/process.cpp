@@ -36,6 +36,8 @@ void forget_parent() {
 }
 
 void set_up() {
+  // A thread may have set its role and then forked, before there was a handler to tell of it.
+  if (own_slot != nullptr) own_slot->tid = os::thread_id();
   pthread_atfork(lock, unlock, forget_parent);
   prepare_for_thread_exits();
   os::bypass_libc_clock();

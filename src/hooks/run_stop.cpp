@@ -73,11 +73,12 @@ void bring_process_clock_up_to_date() {
     os::cpu_clock_ns(os::thread_clock(tid));
 }
 
-// The kernel adds a fault to getrusage a moment before a watch sees it. A hook that looks in
-// between gives it to the unknown threads, and later to its own thread too. The process's count
-// settles that.
+// A fault or some CPU time can show in the process's count a moment before it does in its thread's.
+// A hook that looks in between gives it to the unknown threads, and later to its own thread too.
 void drop_double_counts(Closing& closing) {
-  for (int channel = counters::minor_faults; channel < software_count; ++channel) {
+  for (int channel = 0; channel < software_count; ++channel) {
+    if (channel == counters::system_time)
+      continue;  // a thread's and the process's never quite agree
     Split& unknown = closing.unknown[channel];
     for (const Column column : {mutator, pause}) {
       unknown[column] -= std::clamp<std::int64_t>(

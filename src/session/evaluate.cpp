@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "session/columns.hpp"
+#include "session/reasons.hpp"
 #include "stats/statistics.hpp"
 
 namespace perfsplit::session {
@@ -43,8 +44,7 @@ Value additive_value(const Recipe& recipe, Split split, const Soundness& soundne
 }
 
 Value fractional_value(const Recipe& recipe, const Columns<double>& figures, Soundness soundness) {
-  if (!figures.total)
-    soundness.lower(Status::unavailable, "it is a rate, and its divisor was zero");
+  if (!figures.total) soundness.lower(Status::unavailable, reasons::zero_divisor);
   Value value = with_soundness(recipe, soundness);
   Columns<double>& kept = value.fractional.emplace();
   for (const Column column : all_columns) {
@@ -263,7 +263,7 @@ Ratio evaluate(const events::RatioRecipe& recipe, const std::vector<Value>& valu
     if (dividend && divisor && *divisor > 0)
       ratio.in(column) = std::max(0.0, recipe.scale * *dividend / *divisor);
   }
-  if (!ratio.total) soundness.lower(Status::unavailable, "its divisor was zero");
+  if (!ratio.total) soundness.lower(Status::unavailable, reasons::zero_divisor);
   ratio.status = soundness.status;
   ratio.reason = soundness.reason;
   return ratio;

@@ -71,7 +71,9 @@ void Pass::add_overhead(std::size_t recipe_number, const Books& costs, Value& va
 
 void Pass::enforce_strictness(const Measurement& measurement) const {
   for (const Value& value : measurement.events) {
-    if (!options_.strict || value.status != Status::unavailable) continue;
+    if (!options_.strict || value.status != Status::unavailable ||
+        value.reason == reasons::zero_divisor)
+      continue;
     throw Error(Error::Kind::unavailable_event,
                 fmt::format("{} cannot be counted: {}", events::quoted(value.name), value.reason));
   }

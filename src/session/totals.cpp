@@ -86,8 +86,10 @@ void judge_unlisted_threads(const Ledger& ledger, const Windows& windows, const 
                             Books& books) {
   const hooks::Troubles& troubles = ledger.troubles;
   // The process's clock lags for threads that are running and that nobody has read.
+  constexpr std::int64_t reading_noise_ns = 50'000;
+  const std::int64_t unknown_ns = sum_of(ledger.closing.unknown[cpu_time]);
   const bool unknown_ran =
-      sum_of(ledger.closing.unknown[cpu_time]) * 100 > sum_of(books.software[cpu_time]);
+      unknown_ns > reading_noise_ns && unknown_ns * 100 > sum_of(books.software[cpu_time]);
   if (!threads.complete && unknown_ran && windows.all[PERFSPLIT_REACH_WORLD] > 0) {
     books.software_soundness[cpu_time].lower_split(Status::estimated, reasons::started_unseen);
   }

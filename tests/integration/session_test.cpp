@@ -164,6 +164,23 @@ TEST_P(EitherScope, DoesNotCountChildProcessesAndSurvivesThem) {
   if (perf_is_allowed()) EXPECT_TRUE(has_faults(result.at("page-faults:u"), {1000}, {100}));
 }
 
+TEST(Session, WorksInAChildThatWasForkedAfterOnlyARoleWasSet) {
+  perfsplit_thread_role(PERFSPLIT_ROLE_RUNTIME);
+  const auto in_child = [] {
+    const Collector collector("test");
+    Pages pages(100);
+    const Measurement result = measure(
+        [&] {
+          const GcWindow open(collector);
+          pages.touch(100);
+        },
+        counting({"page-faults"}));
+    _exit(result.events[0].split_status == Status::exact && result.events[0].gc >= 100 ? 0 : 1);
+  };
+  EXPECT_EXIT(in_child(), testing::ExitedWithCode(0), "");
+  perfsplit_thread_role(PERFSPLIT_ROLE_MUTATOR);
+}
+
 TEST(Session, NestsAndEachCountsItsOwnSpan) {
   const Collector collector("test");
   Pages pages(200);
