@@ -44,10 +44,26 @@ std::size_t character_size(std::string_view text) {
   return size;
 }
 
-// fmt knows which characters are wide, and shows it by how much it pads.
-std::size_t display_width(const std::string& text) {
-  const std::size_t roomy = 2 * text.size() + 1;
-  return roomy - (fmt::formatted_size("{:>{}}", text, roomy) - text.size());
+// Combining marks, joiners and variation selectors. UTF-8 sorts as its code points do.
+bool takes_no_room(std::string_view character) {
+  const auto within = [&](std::string_view first, std::string_view last) {
+    return character >= first && character <= last;
+  };
+  return within("\u0300", "\u036f") || within("\u200b", "\u200f") || within("\u3099", "\u309a") ||
+         within("\ufe00", "\ufe0f");
+}
+
+std::size_t display_width(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) {
+    const std::string_view character =
+        text.substr(0, std::max<std::size_t>(character_size(text), 1));
+    text.remove_prefix(character.size());
+    // fmt knows which characters are wide, and shows it by not padding them to two columns.
+    if (!takes_no_room(character))
+      width += fmt::formatted_size("{:2}", character) == character.size() ? 2 : 1;
+  }
+  return width;
 }
 
 }  // namespace

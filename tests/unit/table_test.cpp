@@ -81,6 +81,9 @@ TEST(Table, StaysAlignedWithAnyValueAndAnyName) {
   EXPECT_THAT(table.str(), HasSubstr("9,000,000,000,000,000,001"));
   EXPECT_THAT(table.str(), testing::MatchesRegex("[\n -~]*"));
   EXPECT_THAT(to_table(measurement), HasSubstr("größe??[2J?:"));
+  // The accent is a character of its own, and takes no column.
+  EXPECT_THAT(to_table(measurement_of({value_of("e\u0301", "count", 1, 0)})),
+              HasSubstr("\n" + std::string(32, ' ') + "e"));
   // Each of these takes two columns.
   EXPECT_THAT(to_table(measurement_of({value_of("回收", "count", 1, 0)})),
               HasSubstr("\n" + std::string(29, ' ') + "回收:"));
