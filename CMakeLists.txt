@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
+set(PERFSPLIT_PARENT_HAS_CXX ${CMAKE_CXX_COMPILER_LOADED})
 project(perfsplit VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Hardware and OS counters, split between the garbage collector and the program")
 

@@ -51,7 +51,10 @@ add_library(perfsplit SHARED)
 perfsplit_library(perfsplit perfsplit perfsplit)
 perfsplit_exports(perfsplit "${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map")
 target_link_libraries(perfsplit PUBLIC perfsplit_hooks PRIVATE perfsplit_objects)
-target_compile_features(perfsplit INTERFACE cxx_std_17)
+# CMake cannot apply a C++ feature in a parent project that has only C.
+if(PROJECT_IS_TOP_LEVEL OR PERFSPLIT_PARENT_HAS_CXX)
+  target_compile_features(perfsplit INTERFACE cxx_std_17)
+endif()
 
 if(PERFSPLIT_BUILD_CLI)
   add_subdirectory(cli)

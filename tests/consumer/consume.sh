@@ -21,6 +21,8 @@ with_cmake() {
   cmake --build "$1" --parallel "$(nproc)"
   run_programs "$1"
   CC=$1 CXX=$2 cmake -S project -B "$1-only-c" -G Ninja -DLANGUAGES=C "${@:3}"
+  # As a subproject, building would only compile the library once more.
+  [[ $route == FetchContent ]] || { cmake --build "$1-only-c" && "$1-only-c/in_c"; }
 }
 
 # usage: with_pkg_config CC CXX PREFIX
