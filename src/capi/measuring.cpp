@@ -57,9 +57,7 @@ perfsplit_error perfsplit_session_open(const perfsplit_options* options,
   return guarded([&] {
     perfsplit_session*& out = given(session, "session");
     const perfsplit::Options chosen = options_or_defaults(options);
-    out = new perfsplit_session{
-        {perfsplit::session::plan_one_pass(perfsplit::session::make_request(chosen), chosen),
-         chosen}};
+    out = new perfsplit_session{{perfsplit::session::plan_one_pass(chosen), chosen}};
   });
 }
 

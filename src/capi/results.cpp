@@ -3,17 +3,15 @@
 #include "capi/handles.hpp"
 #include "perfsplit/report.hpp"
 #include "session/columns.hpp"
+#include "session/require.hpp"
 
 using perfsplit::Column;
 using perfsplit::Error;
+using perfsplit::require;
 using perfsplit::capi::given;
 using perfsplit::capi::guarded;
 
 namespace {
-
-void require(bool condition, const char* message) {
-  if (!condition) throw Error(Error::Kind::invalid_argument, message);
-}
 
 Column column_of(perfsplit_column column) {
   require(static_cast<unsigned>(column) < perfsplit::all_columns.size(),

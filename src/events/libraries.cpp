@@ -142,7 +142,8 @@ std::optional<Native> encode_native(const std::string& name) {
 std::vector<std::string> native_names() {
   const auto lock = lock_libraries();
   std::vector<std::string> names;
-  for (int number = 0; number < PFM_PMU_MAX && (number > 0 || start_libpfm()); ++number) {
+  if (!start_libpfm()) return names;
+  for (int number = 0; number < PFM_PMU_MAX; ++number) {
     auto pmu = sized<pfm_pmu_info_t>();
     if (pfm_get_pmu_info(static_cast<pfm_pmu_t>(number), &pmu) != PFM_SUCCESS) continue;
     if (pmu.is_present == 0 || pmu.type != PFM_PMU_TYPE_CORE) continue;

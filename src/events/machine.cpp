@@ -13,10 +13,7 @@
 namespace perfsplit::events {
 namespace {
 
-const std::string& pmu_directory() {
-  static const std::string directory = "/sys/bus/event_source/devices";
-  return directory;
-}
+constexpr const char* pmu_directory = "/sys/bus/event_source/devices";
 
 std::optional<int> read_number(const std::string& path) {
   const std::string text = read_text(path);
@@ -59,9 +56,9 @@ std::string read_text(const std::string& path) {
 
 std::vector<CorePmu> core_pmus() {
   std::vector<CorePmu> pmus;
-  os::Directory directory(pmu_directory().c_str());
+  os::Directory directory(pmu_directory);
   while (const char* name = directory.next_name()) {
-    const std::string path = pmu_directory() + "/" + name;
+    const std::string path = fmt::format("{}/{}", pmu_directory, name);
     // Only a core's PMU has the file "cpus"; that of a uniform x86 CPU goes by its name.
     if (std::string_view(name) != "cpu" && read_text(path + "/cpus").empty()) continue;
     if (const auto type = read_number(path + "/type"))

@@ -1,6 +1,7 @@
 // Small things that all code which walks over results needs.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -28,6 +29,14 @@ inline const std::string& reason_in(const EventHeading& event, Column column) {
 inline bool is_divisible(const EventHeading& event) {
   return event.unit != "percent" && event.unit != "per second" &&
          events::normalized(event.name) != "peak_rss";
+}
+
+// Keeps each warning once.
+inline void add_warnings(std::vector<std::string>& warnings, const std::vector<std::string>& more) {
+  for (const std::string& warning : more) {
+    if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end())
+      warnings.push_back(warning);
+  }
 }
 
 template <class Item>

@@ -105,6 +105,12 @@ void Pass::start_ledger() {
   running_ = true;
 }
 
+void Pass::release_run() {
+  peak_rss_.reset();
+  components_.reset();
+  hooks::release_collectors();
+}
+
 hooks::Ledger* Pass::open_region(EmptyRegion empty_region, void* owner) {
   if (running_)
     throw Error(Error::Kind::wrong_state,
@@ -135,9 +141,7 @@ hooks::Ledger* Pass::open_region(EmptyRegion empty_region, void* owner) {
     if (!component_names.empty()) components_.emplace(component_names);
     start_ledger();
   } catch (...) {
-    peak_rss_.reset();
-    components_.reset();
-    hooks::release_collectors();
+    release_run();
     throw;
   }
   return ledger_.get();
@@ -158,11 +162,8 @@ Measurement Pass::close_region(bool has_stop_edge) {
   hooks::stop_run(*ledger_, purpose_, has_stop_edge);
   if (purpose_ == Purpose::rehearsal) return {};
 
-  const std::unique_ptr<Pass, void (*)(Pass*)> on_exit(this, [](Pass* pass) {
-    pass->peak_rss_.reset();
-    pass->components_.reset();
-    hooks::release_collectors();
-  });
+  const std::unique_ptr<Pass, void (*)(Pass*)> on_exit(this,
+                                                       [](Pass* pass) { pass->release_run(); });
   if (components_) component_counts_ = components_->stop();
   if (peak_rss_) peak_bytes_ = peak_rss_->bytes();
   Measurement measurement = read_result();

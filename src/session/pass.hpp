@@ -52,6 +52,8 @@ class Pass {
   void renew_ledger_if_stale();
   void calibrate(EmptyRegion empty_region, void* owner);
   void start_ledger();
+  // Gives back what a measured run holds besides its ledger.
+  void release_run();
   Measurement read_result();
   Value evaluate_whole(std::size_t recipe, const Books& books, const GcFigures& gc) const;
   void add_overhead(std::size_t recipe, const Books& costs, Value& value) const;

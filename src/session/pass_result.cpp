@@ -94,9 +94,10 @@ Measurement Pass::read_result() {
   measurement.operations = options_.operations;
   measurement.warnings = std::move(windows.warnings);
   if (!plan_.layout.whole_process) threads.list.front().books = books;
+  const bool rows_lost_counters = plan_.layout.whole_process && was_displaced(plan_, ledger);
   for (Thread& thread : threads.list) {
     note_failures(plan_, ledger, thread.books);
-    if (plan_.layout.whole_process && was_displaced(plan_, ledger))
+    if (rows_lost_counters)
       thread.books.term_soundness.lower(Status::unavailable, books.term_soundness.reason);
     measurement.threads.push_back(figures_of(plan_, thread));
   }
@@ -109,13 +110,15 @@ Measurement Pass::read_result() {
 
   const bool counters_are_exact =
       !plan_.multiplexed && books.term_soundness.status == Status::exact;
-  if (options_.subtract_overhead && calibration_)
-    calibration_->subtract(ledger, windows, counters_are_exact, books);
-  if (options_.subtract_overhead && (!calibration_ || !counters_are_exact) &&
-      (!calibration_ || !plan_.blocks.empty())) {
+  if (options_.subtract_overhead && !calibration_) {
     measurement.warnings.emplace_back(
-        calibration_ ? "the overhead was not subtracted from counters that took turns on the PMU"
-                     : "the overhead was not subtracted: it cannot be calibrated inside a window");
+        "the overhead was not subtracted: it cannot be calibrated inside a window");
+  } else if (options_.subtract_overhead) {
+    calibration_->subtract(ledger, windows, counters_are_exact, books);
+    if (!counters_are_exact && !plan_.blocks.empty()) {
+      measurement.warnings.emplace_back(
+          "the overhead was not subtracted from counters that took turns on the PMU");
+    }
   }
   const std::optional<Books> costs =
       calibration_ ? std::optional(calibration_->costs(windows)) : std::nullopt;

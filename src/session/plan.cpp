@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "events/names.hpp"
-#include "perfsplit/error.hpp"
+#include "session/require.hpp"
 
 namespace perfsplit::session {
 namespace {
@@ -15,10 +15,6 @@ using counters::Inheritance;
 using events::Block;
 using events::Recipe;
 using events::Term;
-
-void require(bool condition, const std::string& message) {
-  if (!condition) throw Error(Error::Kind::invalid_argument, message);
-}
 
 bool may_share_group(const Term& left, const Term& right) {
   const bool hardware = events::uses_core_pmu(left.front());
@@ -187,7 +183,8 @@ events::Request make_request(const Options& options) {
   return request;
 }
 
-Plan plan_one_pass(const events::Request& request, const Options& options) {
+Plan plan_one_pass(const Options& options) {
+  const events::Request request = make_request(options);
   Plan plan;
   plan.recipes = request.recipes;
   for (Recipe& recipe : plan.recipes) {

@@ -27,8 +27,8 @@ struct Plan {
 // Checks the options, resolves their events and tries each. Throws an Error.
 events::Request make_request(const Options& options);
 
-// Everything at once, multiplexed if need be.
-Plan plan_one_pass(const events::Request& request, const Options& options);
+// Everything that the options ask for at once, multiplexed if need be.
+Plan plan_one_pass(const Options& options);
 
 struct Passes {
   std::vector<Plan> plans;

@@ -5,6 +5,7 @@
 #include "perfsplit/summary.hpp"
 #include "session/books.hpp"
 #include "session/columns.hpp"
+#include "session/require.hpp"
 #include "stats/statistics.hpp"
 
 namespace perfsplit {
@@ -109,21 +110,15 @@ std::optional<double> Summary::per_operation(std::string_view event, Column colu
 }
 
 Summary summarize(std::vector<Measurement> samples) {
-  if (samples.empty())
-    throw Error(Error::Kind::invalid_argument, "there are no samples to summarize");
+  require(!samples.empty(), "there are no samples to summarize");
   const Measurement& first = samples.front();
   Summary summary;
   for (const Measurement& sample : samples) {
-    if (!have_same_names(sample.events, first.events) ||
-        !have_same_names(sample.ratios, first.ratios) || sample.operations != first.operations) {
-      throw Error(Error::Kind::invalid_argument,
-                  "the samples to summarize differ in their events or operations");
-    }
-    for (const std::string& warning : sample.warnings) {
-      if (std::find(summary.warnings.begin(), summary.warnings.end(), warning) ==
-          summary.warnings.end())
-        summary.warnings.push_back(warning);
-    }
+    require(have_same_names(sample.events, first.events) &&
+                have_same_names(sample.ratios, first.ratios) &&
+                sample.operations == first.operations,
+            "the samples to summarize differ in their events or operations");
+    add_warnings(summary.warnings, sample.warnings);
   }
   for (std::size_t position = 0; position < first.events.size(); ++position) {
     summary.events.push_back(summarize_event(samples, position));

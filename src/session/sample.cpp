@@ -11,6 +11,7 @@
 #include "session/columns.hpp"
 #include "session/evaluate.hpp"
 #include "session/pass.hpp"
+#include "session/require.hpp"
 
 namespace perfsplit {
 namespace {
@@ -72,12 +73,12 @@ class Sampler {
   }
 
   // In the order asked for, each from the first pass that has it.
-  template <class Item>
-  std::vector<Item> in_order(const std::vector<const std::vector<Item>*>& passes) const {
-    std::vector<Item> items;
+  [[nodiscard]] std::vector<Value> in_order(
+      const std::vector<const std::vector<Value>*>& passes) const {
+    std::vector<Value> items;
     for (const events::Recipe& recipe : request_.recipes) {
       for (std::size_t pass = 0; pass < passes.size(); ++pass) {
-        const Item* item = find_exactly(*passes[pass], recipe.event.name);
+        const Value* item = find_exactly(*passes[pass], recipe.event.name);
         if (item == nullptr) continue;
         items.push_back(*item);
         items.back().pass = static_cast<int>(pass);
@@ -111,14 +112,9 @@ class Sampler {
     Measurement merged = std::move(results.front());
     merged.events = std::move(values);
     merged.ratios = std::move(ratios);
-    for (ThreadFigures& thread : merged.threads) thread.events = in_order<Value>({&thread.events});
-    for (const Measurement& result : std::span(results).subspan(1)) {
-      for (const std::string& warning : result.warnings) {
-        if (std::find(merged.warnings.begin(), merged.warnings.end(), warning) ==
-            merged.warnings.end())
-          merged.warnings.push_back(warning);
-      }
-    }
+    for (ThreadFigures& thread : merged.threads) thread.events = in_order({&thread.events});
+    for (const Measurement& result : std::span(results).subspan(1))
+      add_warnings(merged.warnings, result.warnings);
     return merged;
   }
 
@@ -147,12 +143,10 @@ std::optional<Summary> try_sampling(detail::Callable callable, const events::Req
 }  // namespace
 
 Summary detail::sample(Callable callable, const Options& options) {
-  if (options.samples < 1)
-    throw Error(Error::Kind::invalid_argument,
-                fmt::format("samples is {}, and must be at least 1", options.samples));
-  if (options.warmup < 0)
-    throw Error(Error::Kind::invalid_argument,
-                fmt::format("warmup is {}, and must not be negative", options.warmup));
+  require(options.samples >= 1,
+          fmt::format("samples is {}, and must be at least 1", options.samples));
+  require(options.warmup >= 0,
+          fmt::format("warmup is {}, and must not be negative", options.warmup));
   const events::Request request = session::make_request(options);
   for (bool threads_apart = false;; threads_apart = true) {
     if (auto summary = try_sampling(callable, request, options, threads_apart))

@@ -19,8 +19,7 @@ void run_empty_region(void* owner) {
 }  // namespace
 
 Session::Session(const Options& options)
-    : pass_(std::make_unique<session::Pass>(
-          session::plan_one_pass(session::make_request(options), options), options)) {}
+    : pass_(std::make_unique<session::Pass>(session::plan_one_pass(options), options)) {}
 
 Session::Session(Session&& other) noexcept = default;
 Session& Session::operator=(Session&& other) noexcept = default;
@@ -40,7 +39,7 @@ __attribute__((noinline)) Measurement Session::stop() {
 bool Session::running() const noexcept { return pass_ && pass_->running(); }
 
 Measurement detail::measure(Callable callable, const Options& options) {
-  session::Pass pass(session::plan_one_pass(session::make_request(options), options), options);
+  session::Pass pass(session::plan_one_pass(options), options);
   if (options.setup) options.setup();
   return pass.run(callable);
 }
