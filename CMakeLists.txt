@@ -9,6 +9,7 @@ endif()
 
 option(PERFSPLIT_BUILD_CLI "Build the perfsplit command" ${PROJECT_IS_TOP_LEVEL})
 option(PERFSPLIT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(PERFSPLIT_BUILD_RUNTIMES "Build the bindings of the stock runtimes that are installed" ${PROJECT_IS_TOP_LEVEL})
 option(PERFSPLIT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(PERFSPLIT_WERROR "Make warnings errors" OFF)
 
@@ -26,11 +27,13 @@ endif()
 if(PERFSPLIT_TESTING)
   enable_testing()
   find_package(GTest REQUIRED)
+  # The distribution's own comes first, since the packages that the tests need are its.
+  find_program(PERFSPLIT_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 endif()
 
 include(cmake/targets.cmake)
 add_subdirectory(src)
-add_subdirectory(bindings/boehm)
+add_subdirectory(bindings)
 if(PERFSPLIT_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

@@ -33,3 +33,15 @@ function(perfsplit_exports target script)
   target_link_options(${target} PRIVATE "LINKER:--version-script=${script}")
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
 endfunction()
+
+# What `perfsplit stat` puts into other programs. It looks for this folder beside the hooks library.
+include(GNUInstallDirs)
+set(PERFSPLIT_LOADERS_BUILD_DIR "${perfsplit_BINARY_DIR}/lib/perfsplit")
+set(PERFSPLIT_LOADERS_INSTALL_DIR "${CMAKE_INSTALL_LIBDIR}/perfsplit")
+
+# A file of Python's unittest, which can import tests/commands/support.py.
+function(perfsplit_python_test name file)
+  add_test(NAME ${name} COMMAND "${PERFSPLIT_TEST_PYTHON}" -B "${file}" --verbose)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+    "PERFSPLIT_BUILD=${perfsplit_BINARY_DIR};PYTHONPATH=${perfsplit_SOURCE_DIR}/tests/commands")
+endfunction()

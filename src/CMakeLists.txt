@@ -7,13 +7,8 @@ find_library(PERFSPLIT_PAPI_LIBRARY papi REQUIRED)
 find_path(PERFSPLIT_PFM_INCLUDE_DIR perfmon/pfmlib.h REQUIRED)
 find_library(PERFSPLIT_PFM_LIBRARY pfm REQUIRED)
 
-add_library(perfsplit_hooks SHARED
-  os/call.cpp os/clock.cpp os/proc.cpp os/resources.cpp
-  counters/group.cpp counters/watch.cpp
-  hooks/collectors.cpp hooks/ledger_open.cpp hooks/process.cpp hooks/roles.cpp
-  hooks/run_shared.cpp hooks/run_start.cpp hooks/run_stop.cpp
-  hooks/in_hook/accounts.cpp hooks/in_hook/edges.cpp hooks/in_hook/hooks.cpp
-  hooks/in_hook/readers.cpp hooks/in_hook/solo.cpp hooks/in_hook/sweep.cpp)
+file(GLOB sources CONFIGURE_DEPENDS os/*.cpp counters/*.cpp hooks/*.cpp hooks/in_hook/*.cpp)
+add_library(perfsplit_hooks SHARED ${sources})
 perfsplit_internal(perfsplit_hooks)
 perfsplit_library(perfsplit_hooks hooks perfsplit-hooks)
 perfsplit_exports(perfsplit_hooks "${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map")
@@ -27,16 +22,8 @@ target_link_libraries(perfsplit_hooks PRIVATE Threads::Threads)
 target_include_directories(perfsplit_hooks INTERFACE "$<BUILD_INTERFACE:${perfsplit_SOURCE_DIR}/include>")
 
 # The command and the unit tests link these objects themselves, to reach what the library hides.
-add_library(perfsplit_objects OBJECT
-  events/builtin.cpp events/component.cpp events/formula.cpp events/libraries.cpp events/machine.cpp
-  events/names.cpp events/processor.cpp events/registry.cpp events/resolve.cpp events/sets.cpp
-  events/trial.cpp
-  stats/statistics.cpp
-  session/birth_log.cpp session/books.cpp session/calibration.cpp session/evaluate.cpp session/pass.cpp
-  session/pass_result.cpp session/peak_rss.cpp session/plan.cpp session/results.cpp session/sample.cpp
-  session/session.cpp session/threads.cpp session/totals.cpp session/windows.cpp
-  report/json_read.cpp report/json_write.cpp report/notes.cpp report/table.cpp report/text.cpp
-  capi/errors.cpp capi/events.cpp capi/measuring.cpp capi/options.cpp capi/results.cpp)
+file(GLOB sources CONFIGURE_DEPENDS events/*.cpp stats/*.cpp session/*.cpp report/*.cpp capi/*.cpp)
+add_library(perfsplit_objects OBJECT ${sources})
 perfsplit_internal(perfsplit_objects)
 target_compile_definitions(perfsplit_objects PRIVATE PERFSPLIT_VERSION="${perfsplit_VERSION}")
 target_include_directories(perfsplit_objects SYSTEM PRIVATE "${PERFSPLIT_PAPI_INCLUDE_DIR}" "${PERFSPLIT_PFM_INCLUDE_DIR}")
@@ -57,5 +44,6 @@ if(PROJECT_IS_TOP_LEVEL OR PERFSPLIT_PARENT_HAS_CXX)
 endif()
 
 if(PERFSPLIT_BUILD_CLI)
+  add_subdirectory(runner)
   add_subdirectory(cli)
 endif()

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "perfsplit/api.h"
+#include "perfsplit/metrics.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -67,6 +67,7 @@ struct EventHeading {
 struct Value : EventHeading, Columns<std::int64_t> {
   // Set for an event that is not a whole number, such as cpu-usage. The integers are then rounded.
   std::optional<Columns<double>> fractional;
+  std::optional<double> per_second;  // of real time; for a runtime's counters and histograms
 
   [[nodiscard]] PERFSPLIT_API std::optional<double> number(Column column = Column::total) const;
 };
@@ -93,6 +94,15 @@ struct GcFigures {
     std::int64_t windows = 0;
     std::int64_t total_ns = 0;
     std::int64_t max_ns = 0;
+    // As in Pauses, and all zero without windows.
+    double mean_ns = 0;
+    std::int64_t p50_ns = 0;
+    std::int64_t p90_ns = 0;
+    std::int64_t p99_ns = 0;
+    // Each additive event's share of gc_pause, as its total and its gc_pause.
+    std::vector<Value> events;
+
+    [[nodiscard]] PERFSPLIT_API const Value& at(std::string_view event) const;
   };
   // All zero without windows. Percentiles are by nearest rank; past the log's end they are within
   // 1%.
@@ -112,6 +122,13 @@ struct GcFigures {
     std::int64_t start_ns = 0;  // from the session's start
     std::int64_t end_ns = 0;
     std::string kind;
+    int tid = 0;  // of the thread that called the hooks
+  };
+  // The least share of a span of time that lay outside every window.
+  struct Utilisation {
+    std::int64_t window_ns = 0;
+    double mmu = 0;  // of any span of this length
+    double bmu = 0;  // of any span at least this long
   };
 
   std::vector<Collector> collectors;  // empty: none attached
@@ -123,6 +140,55 @@ struct GcFigures {
   Safepoints time_to_safepoint;
   std::vector<Window> log;  // by start
   bool log_cut = false;     // there were more windows than it holds
+  // By length. If the log was cut, it describes only the time that the log covers.
+  std::vector<Utilisation> mmu;
+};
+
+// A runtime's gauge. Its event's total is its last value.
+struct Gauge {
+  struct AroundWindow {
+    std::int64_t start_ns = 0;  // as in the log
+    std::int64_t end_ns = 0;
+    std::int64_t before = 0;
+    std::int64_t after = 0;
+  };
+
+  std::string name;
+  std::string unit;
+  std::int64_t last = 0;
+  std::int64_t peak = 0;
+  double mean = 0;                    // over time
+  std::vector<AroundWindow> windows;  // the logged ones, from when it was first set
+};
+
+// A runtime's histogram. Its event's total is the sum of its buckets.
+struct Histogram {
+  struct Bucket {
+    std::string name;
+    std::int64_t count = 0;
+    double share = 0;  // from 0 to 1
+  };
+
+  std::string name;
+  std::string unit;
+  std::vector<Bucket> buckets;  // the largest first
+};
+
+// One place in the tree of phases. Its figures take in those of the phases inside it.
+struct PhaseFigures {
+  struct Span {
+    std::int64_t start_ns = 0;  // from the session's start
+    std::int64_t end_ns = 0;
+  };
+
+  std::string name;  // its path, such as "run/compile"
+  int depth = 0;     // of the outermost, 0
+  std::int64_t count = 0;
+  std::vector<Value> events;
+  std::vector<Span> log;
+  bool log_cut = false;
+
+  [[nodiscard]] PERFSPLIT_API const Value& at(std::string_view event) const;
 };
 
 struct ThreadFigures {
@@ -145,6 +211,10 @@ struct Measurement {
   std::vector<std::string> warnings;
   Scope scope = Scope::process;
   std::int64_t operations = 0;
+  std::int64_t duration_ns = 0;  // from the start to the stop
+  std::vector<Gauge> gauges;     // of those among the events that were ever set
+  std::vector<Histogram> histograms;
+  std::vector<PhaseFigures> phases;  // each before those inside it
 
   // Names are matched as find_event does. Both throw an Error if the event was not asked for.
   [[nodiscard]] PERFSPLIT_API const Value& at(std::string_view event) const;
@@ -155,6 +225,13 @@ struct Measurement {
   // Absent without Options::operations.
   [[nodiscard]] PERFSPLIT_API std::optional<double> per_operation(
       std::string_view event, Column column = Column::total) const;
+  // Each throws an Error if there is none of that name.
+  [[nodiscard]] PERFSPLIT_API const Gauge& gauge(std::string_view name) const;
+  [[nodiscard]] PERFSPLIT_API const Histogram& histogram(std::string_view name) const;
+  [[nodiscard]] PERFSPLIT_API const PhaseFigures& phase(std::string_view path) const;
+  // A phase's part of the event's total, from 0 to 1. Absent if either is, or the total is zero.
+  [[nodiscard]] PERFSPLIT_API std::optional<double> share(const PhaseFigures& phase,
+                                                          std::string_view event) const;
 };
 
 }  // namespace perfsplit

@@ -1,6 +1,7 @@
 find_package(CLI11 2 REQUIRED)
 
-add_executable(perfsplit_cli main.cpp doctor.cpp list.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(perfsplit_cli ${sources})
 perfsplit_internal(perfsplit_cli)
 set_target_properties(perfsplit_cli PROPERTIES OUTPUT_NAME perfsplit)
-target_link_libraries(perfsplit_cli PRIVATE perfsplit_objects CLI11::CLI11)
+target_link_libraries(perfsplit_cli PRIVATE perfsplit_objects perfsplit_runner CLI11::CLI11)

@@ -1,5 +1,7 @@
 // Looks, tries and advises. It changes nothing.
 
+#include "cli/doctor.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <linux/perf_event.h>
@@ -7,8 +9,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
+#include <iostream>
 
-#include "cli/commands.hpp"
+#include "cli/subcommand.hpp"
 #include "events/machine.hpp"
 #include "events/resolve.hpp"
 #include "events/trial.hpp"
@@ -139,6 +142,14 @@ void print_findings(const char* title, const std::vector<Finding>& findings, std
   for (const Finding& finding : findings)
     out << fmt::format("  {}\n    fix: {}\n", finding.problem, finding.fix);
 }
+
+class Doctor : public Subcommand {
+ public:
+  std::vector<Argument> arguments() override { return {}; }
+  int run() override { return doctor(std::cout); }
+};
+
+const Listed<Doctor> listed(90, "doctor", "Try a real count, and say what stands in its way");
 
 }  // namespace
 

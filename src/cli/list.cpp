@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "cli/commands.hpp"
+#include "cli/subcommand.hpp"
 #include "events/names.hpp"
 #include "perfsplit/error.hpp"
 #include "report/documents.hpp"
@@ -51,7 +51,12 @@ void print_table(const std::vector<Event>& events, std::ostream& out) {
     out << fmt::format("{}[{}] {}\n", cause == 0 ? "\n" : "", cause + 1, shown(causes[cause]));
 }
 
-}  // namespace
+struct ListArguments {
+  std::string pattern;
+  bool json = false;
+  bool only_available = false;
+  bool details = false;
+};
 
 int list(const ListArguments& arguments, std::ostream& out) {
   std::vector<Event> events = list_events(arguments.pattern);
@@ -75,4 +80,21 @@ int list(const ListArguments& arguments, std::ostream& out) {
   return events.empty() ? 1 : 0;
 }
 
+class List : public Subcommand {
+ public:
+  std::vector<Argument> arguments() override {
+    return {{"PATTERN", &given_.pattern, "Part of a name or a description; * and ? are wildcards"},
+            {"-a,--available", &given_.only_available, "Only those that can be counted here"},
+            {"-l,--long", &given_.details, "Everything that is known of each"},
+            {"--json", &given_.json, "As JSON"}};
+  }
+  int run() override { return list(given_, std::cout); }
+
+ private:
+  ListArguments given_;
+};
+
+const Listed<List> listed(80, "list", "Search and describe the events");
+
+}  // namespace
 }  // namespace perfsplit::cli

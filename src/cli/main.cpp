@@ -1,50 +1,75 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <iostream>
 
-#include "cli/commands.hpp"
+#include "cli/subcommand.hpp"
 #include "perfsplit/perfsplit.h"
 
+namespace perfsplit::cli {
 namespace {
 
-constexpr int usage_error = 2;
+void declare(CLI::App& app, const Argument& argument) {
+  if (bool* const* flag = std::get_if<bool*>(&argument.target)) {
+    app.add_flag(argument.name, **flag, argument.help);
+    return;
+  }
+  CLI::Option* option = std::visit(
+      [&](auto* target) { return app.add_option(argument.name, *target, argument.help); },
+      argument.target);
+  option->required(argument.required)->type_name(argument.value_name);
+  if (!option->get_positional()) option->allow_extra_args(false);
+  if (argument.name == "COMMAND") app.positionals_at_end();
+}
 
 int run(int argc, char** argv) {
   CLI::App app("Hardware and OS counters, split between the garbage collector and the program.",
                "perfsplit");
   app.set_version_flag("--version", std::string("perfsplit ") + perfsplit_version());
   app.require_subcommand(0, 1);
+  std::multimap<int, const Listing*> by_rank;
+  for (const Listing& listing : listings()) by_rank.emplace(listing.rank, &listing);
 
-  perfsplit::cli::ListArguments list_arguments;
-  CLI::App* list = app.add_subcommand("list", "Search and describe the events");
-  list->add_option("PATTERN", list_arguments.pattern,
-                   "Part of a name or a description; * and ? are wildcards");
-  list->add_flag("-a,--available", list_arguments.only_available,
-                 "Only those that can be counted here");
-  list->add_flag("-l,--long", list_arguments.details, "Everything that is known of each");
-  list->add_flag("--json", list_arguments.json, "As JSON");
-  const CLI::App* doctor =
-      app.add_subcommand("doctor", "Try a real count, and say what stands in its way");
-
+  // What follows "--" is the user's command, word for word: the parser would split "[a,b]".
+  char** const end = argv + argc;
+  char** const dashes = std::find(argv, end, std::string_view("--"));
+  std::vector<std::string>* command = nullptr;
+  for (const auto& [rank, listing] : by_rank) {
+    CLI::App& parser = *app.add_subcommand(listing->name, listing->summary);
+    for (Argument argument : listing->subcommand.arguments()) {
+      const bool is_chosen = argc > 1 && std::string_view(argv[1]) == listing->name;
+      if (is_chosen && argument.name == "COMMAND")
+        command = std::get<std::vector<std::string>*>(argument.target);
+      argument.required = argument.required && !(argument.name == "COMMAND" && dashes + 1 < end);
+      declare(parser, argument);
+    }
+  }
   try {
-    app.parse(argc, argv);
+    app.parse(command != nullptr ? static_cast<int>(dashes - argv) : argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : usage_error;
   }
-  if (list->parsed()) return perfsplit::cli::list(list_arguments, std::cout);
-  if (doctor->parsed()) return perfsplit::cli::doctor(std::cout);
+  if (command != nullptr) {
+    // A command that began before any "--" is all that the parser took, and the rest.
+    const auto taken = static_cast<std::ptrdiff_t>(app.get_subcommands().front()->count("COMMAND"));
+    command->assign(taken > 0 ? dashes - taken : std::min(dashes + 1, end), end);
+  }
+  for (const Listing& listing : listings()) {
+    if (app.got_subcommand(listing.name)) return listing.subcommand.run();
+  }
   std::cerr << app.help();
   return usage_error;
 }
 
 }  // namespace
+}  // namespace perfsplit::cli
 
 int main(int argc, char** argv) {
   try {
-    const int status = run(argc, argv);
+    const int status = perfsplit::cli::run(argc, argv);
     if (std::cout.flush()) return status;
     std::cerr << "perfsplit: cannot write the output\n";
   } catch (const std::exception& error) {
     std::cerr << "perfsplit: " << error.what() << '\n';
   }
-  return usage_error;
+  return perfsplit::cli::usage_error;
 }

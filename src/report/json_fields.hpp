@@ -48,6 +48,7 @@ template <class Archive>
 void fields(Archive& json, Value& value) {
   heading_fields(json, value);
   json.figures(value);
+  json.if_set("per_second", value.per_second);
 }
 
 template <class Archive>
@@ -80,6 +81,11 @@ void fields(Archive& json, GcFigures::Kind& kind) {
   json.usual("windows", kind.windows);
   json.usual("total_ns", kind.total_ns);
   json.usual("max_ns", kind.max_ns);
+  json.usual("mean_ns", kind.mean_ns);
+  json.usual("p50_ns", kind.p50_ns);
+  json.usual("p90_ns", kind.p90_ns);
+  json.usual("p99_ns", kind.p99_ns);
+  json.by_name("events", kind.events, false);
 }
 
 template <class Archive, class Pauses>
@@ -103,6 +109,14 @@ void fields(Archive& json, GcFigures::Window& window) {
   json.required("start_ns", window.start_ns);
   json.required("end_ns", window.end_ns);
   json.required("kind", window.kind);
+  json.usual("tid", window.tid);
+}
+
+template <class Archive>
+void fields(Archive& json, GcFigures::Utilisation& point) {
+  json.required("window_ns", point.window_ns);
+  json.required("mmu", point.mmu);
+  json.required("bmu", point.bmu);
 }
 
 template <class Archive>
@@ -116,6 +130,52 @@ void fields(Archive& json, GcFigures& gc) {
   json.usual("time_to_safepoint", gc.time_to_safepoint);
   json.usual("log_cut", gc.log_cut);
   json.usual("log", gc.log);
+  json.usual("mmu", gc.mmu);
+}
+
+template <class Archive>
+void fields(Archive& json, Gauge::AroundWindow& window) {
+  json.required("start_ns", window.start_ns);
+  json.required("end_ns", window.end_ns);
+  json.required("before", window.before);
+  json.required("after", window.after);
+}
+
+template <class Archive>
+void fields(Archive& json, Gauge& gauge) {
+  json.required("unit", gauge.unit);
+  json.required("last", gauge.last);
+  json.required("peak", gauge.peak);
+  json.required("mean", gauge.mean);
+  json.usual("windows", gauge.windows);
+}
+
+template <class Archive>
+void fields(Archive& json, Histogram::Bucket& bucket) {
+  json.required("name", bucket.name);
+  json.required("count", bucket.count);
+  json.required("share", bucket.share);
+}
+
+template <class Archive>
+void fields(Archive& json, Histogram& histogram) {
+  json.required("unit", histogram.unit);
+  json.required("buckets", histogram.buckets);
+}
+
+template <class Archive>
+void fields(Archive& json, PhaseFigures::Span& span) {
+  json.required("start_ns", span.start_ns);
+  json.required("end_ns", span.end_ns);
+}
+
+template <class Archive>
+void fields(Archive& json, PhaseFigures& phase) {
+  json.usual("depth", phase.depth);
+  json.required("count", phase.count);
+  json.by_name("events", phase.events, false);
+  json.usual("log_cut", phase.log_cut);
+  json.usual("log", phase.log);
 }
 
 template <class Archive>
@@ -134,9 +194,13 @@ void fields(Archive& json, Measurement& measurement) {
   json.document("measurement");
   json.usual("scope", measurement.scope);
   json.usual("operations", measurement.operations);
+  json.usual("duration_ns", measurement.duration_ns);
   json.by_name("events", measurement.events, true);
   json.by_name("ratios", measurement.ratios, false);
   json.required("gc", measurement.gc);
+  json.by_name("gauges", measurement.gauges, false);
+  json.by_name("histograms", measurement.histograms, false);
+  json.by_name("phases", measurement.phases, false);
   json.usual("threads", measurement.threads);
   json.usual("warnings", measurement.warnings);
 }

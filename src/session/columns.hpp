@@ -49,15 +49,17 @@ const Item* find_exactly(const std::vector<Item>& items, std::string_view name) 
 
 // Throws an Error that lists the names.
 template <class Item>
-const Item& find_named(const std::vector<Item>& items, std::string_view name) {
+const Item& find_named(const std::vector<Item>& items, std::string_view name,
+                       const std::string& what = "event") {
   if (const Item* item = find_exactly(items, name)) return *item;
   std::string names;
   for (const Item& item : items) {
     if (events::normalized(item.name) == events::normalized(name)) return item;
     names += (names.empty() ? "" : ", ") + item.name;
   }
-  throw Error(Error::Kind::unknown_event, "this result has no event " + events::quoted(name) +
-                                              "; it has " + (names.empty() ? "none" : names));
+  throw Error(Error::Kind::unknown_event, "this result has no " + what + " " +
+                                              events::quoted(name) + "; it has " +
+                                              (names.empty() ? "none" : names));
 }
 
 }  // namespace perfsplit

@@ -88,6 +88,25 @@ std::optional<double> Value::number(Column column) const {
 const Value& ThreadFigures::at(std::string_view event) const { return find_named(events, event); }
 const Value& Measurement::at(std::string_view event) const { return find_named(events, event); }
 const EventSummary& Summary::at(std::string_view event) const { return find_named(events, event); }
+const Value& GcFigures::Kind::at(std::string_view event) const { return find_named(events, event); }
+const Value& PhaseFigures::at(std::string_view event) const { return find_named(events, event); }
+
+const Gauge& Measurement::gauge(std::string_view name) const {
+  return find_named(gauges, name, "gauge");
+}
+const Histogram& Measurement::histogram(std::string_view name) const {
+  return find_named(histograms, name, "histogram");
+}
+const PhaseFigures& Measurement::phase(std::string_view path) const {
+  return find_named(phases, path, "phase");
+}
+
+std::optional<double> Measurement::share(const PhaseFigures& phase, std::string_view event) const {
+  const Value& whole = at(event);
+  const Value* part = find_exactly(phase.events, whole.name);
+  if (part == nullptr || whole.fractional) return std::nullopt;
+  return quotient(part->number(), whole.number());
+}
 
 std::optional<double> Measurement::ratio(std::string_view dividend, std::string_view divisor,
                                          Column column) const {

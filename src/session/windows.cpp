@@ -66,8 +66,10 @@ void add_collector(const Ledger& ledger, int number, Windows& windows) {
             : std::max<std::int64_t>(0, tally.windows - ledger.tally.abandoned[slot]);
     if (tally.windows == 0 && collections == 0) continue;
     GcFigures::Kind& kind = figures.kinds[kind_name(slot)];
-    kind = {kind.collections + collections, kind.windows + tally.windows,
-            kind.total_ns + tally.total_ns, std::max(kind.max_ns, tally.max_ns)};
+    kind.collections += collections;
+    kind.windows += tally.windows;
+    kind.total_ns += tally.total_ns;
+    kind.max_ns = std::max(kind.max_ns, tally.max_ns);
     collector.collections += collections;
     figures.windows += tally.windows;
     figures.pauses.total_ns += tally.total_ns;
@@ -116,7 +118,7 @@ void read_log(const Ledger& ledger, Windows& windows) {
   });
   for (const CutWindow& line : lines) {
     windows.figures.log.push_back({line.start_ns - closing.start_ns, line.end_ns - closing.start_ns,
-                                   kind_name(line.kind_slot)});
+                                   kind_name(line.kind_slot), 0});
     if (reach_of(collector_of(line.kind_slot)) == PERFSPLIT_REACH_WORLD)
       windows.world.emplace_back(line.start_ns, line.end_ns);
   }

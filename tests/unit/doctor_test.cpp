@@ -1,10 +1,11 @@
+#include "cli/doctor.hpp"
+
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 
 #include <sstream>
 
-#include "cli/commands.hpp"
 #include "support/checks.hpp"
 #include "support/fake_machine.hpp"
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <ostream>
+
+namespace perfsplit::cli {
+
+// Returns the exit status.
+int doctor(std::ostream& out);
+
+}  // namespace perfsplit::cli

@@ -1,0 +1,23 @@
+# The perfsplit command, run as a user runs it. A C file here is a program for the tests to measure.
+if(NOT TARGET perfsplit_cli)
+  return()
+endif()
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c)
+foreach(source IN LISTS programs)
+  cmake_path(GET source STEM name)
+  add_executable(${name} "${source}")
+  perfsplit_warnings(${name})
+  target_link_libraries(${name} PRIVATE perfsplit::hooks Threads::Threads)
+  target_compile_options(${name} PRIVATE -fno-omit-frame-pointer)
+  target_link_options(${name} PRIVATE LINKER:-z,now)
+endforeach()
+
+# Under a sanitizer, only those whose subject is reading input: the others compare counts.
+file(GLOB tests CONFIGURE_DEPENDS *_test.py)
+if(PERFSPLIT_SANITIZED)
+  list(FILTER tests INCLUDE REGEX "_input_test.py$")
+endif()
+foreach(file IN LISTS tests)
+  cmake_path(GET file STEM name)
+  perfsplit_python_test(commands.${name} "${file}")
+endforeach()
