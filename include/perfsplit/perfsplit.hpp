@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfsplit/collector.hpp"
+#include "perfsplit/compare.hpp"
 #include "perfsplit/error.hpp"
 #include "perfsplit/events.hpp"
 #include "perfsplit/measure.hpp"

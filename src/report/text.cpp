@@ -98,6 +98,18 @@ std::string printable(std::string_view text, TableStyle style) {
   return shown;
 }
 
+std::string shortened(std::string_view text, std::size_t columns) {
+  std::string whole = printable(text, TableStyle::unicode);
+  if (display_width(whole) <= columns) return whole;
+  std::size_t end = 0;
+  for (std::size_t width = 1; width < columns;) {
+    const std::string_view rest = std::string_view(whole).substr(end);
+    width += display_width(rest.substr(0, character_size(rest)));
+    end += character_size(rest);
+  }
+  return whole.substr(0, end) + "…";
+}
+
 void Grid::add(std::vector<std::string> cells, bool is_heading) {
   for (std::size_t column = 0; column < cells.size(); ++column) {
     widths_[column] =

@@ -17,6 +17,9 @@ std::string format_figure(double figure, std::string_view unit, TableStyle style
 // Control characters and broken UTF-8 become '?', as does all that is not ASCII in that style.
 std::string printable(std::string_view text, TableStyle style);
 
+// Printable, and cut with an ellipsis to about that many columns.
+std::string shortened(std::string_view text, std::size_t columns);
+
 // Rows of right-aligned cells, in columns that grow to hold them.
 class Grid {
  public:

@@ -1,0 +1,154 @@
+#include "report/html.hpp"
+
+#include <fmt/format.h>
+
+#include "report/text.hpp"
+
+namespace perfsplit::report {
+namespace {
+
+// The inks can be told apart with any common kind of colour blindness.
+constexpr std::string_view style = R"(
+:root { color-scheme: light dark; --page: #f5f6f8; --card: #fff; --text: #1b2028; --faint: #5a6472;
+  --rule: #e0e4ea; --total: #98a2b0; --mutator: #2f74c0; --gc: #e07b1a; --concurrent: #1c9c7c;
+  --fourth: #b4569b; --fifth: #8a7a12; --on-ink: #fff; }
+@media (prefers-color-scheme: dark) {
+  :root { --page: #111418; --card: #1a1f26; --text: #e6e9ee; --faint: #9ba6b5; --rule: #2e3640;
+    --total: #6f7a89; --mutator: #5ea3ec; --gc: #f2a04b; --concurrent: #45c7a5; --fourth: #d98bc4;
+    --fifth: #d4c55a; --on-ink: #111418; } }
+body { margin: 0 auto; padding: 24px 16px; max-width: 960px; background: var(--page);
+  color: var(--text); font: 15px/1.45 system-ui, sans-serif; overflow-wrap: anywhere; }
+h1 { margin: 0; font-size: 24px; }
+h2 { margin: 0; font-size: 17px; }
+p { margin: 2px 0 12px; color: var(--faint); font-size: 14px; }
+ul { margin: 8px 0 0; padding-left: 20px; font-size: 14px; }
+section, .tiles div { background: var(--card); border: 1px solid var(--rule); border-radius: 8px; }
+section { margin-top: 14px; padding: 16px 20px; }
+summary { margin-top: 8px; color: var(--faint); font-size: 14px; cursor: pointer; }
+.tiles { display: flex; flex-wrap: wrap; gap: 14px; margin: 16px 0 0; }
+.tiles div { flex: 1 1 120px; padding: 10px 16px; }
+dt { color: var(--faint); font-size: 13px; }
+dd { margin: 0; font-size: 21px; font-weight: 600; }
+.wide { overflow-x: auto; }
+table { margin-top: 10px; width: 100%; border-collapse: collapse; font-size: 14px;
+  font-variant-numeric: tabular-nums; }
+th, td { padding: 4px 0 4px 16px; border-bottom: 1px solid var(--rule); text-align: right;
+  white-space: nowrap; }
+th { color: var(--faint); font-weight: 600; }
+tr:last-child td { border: 0; }
+.name { padding: 4px 16px 4px 0; min-width: 7em; text-align: left; white-space: normal;
+  unicode-bidi: isolate; }
+.legend { display: flex; flex-wrap: wrap; gap: 2px 18px; margin: 8px 0 6px; font-size: 13px; }
+.legend i { display: inline-block; width: 10px; height: 10px; margin-right: 6px; border-radius: 2px;
+  background: var(--ink); }
+svg { display: block; width: 100%; min-width: 680px; font-size: 13px; }
+text { fill: var(--text); font-variant-numeric: tabular-nums; }
+text.faint { fill: var(--faint); font-size: 12px; }
+text.inside { fill: var(--on-ink); font-size: 12px; font-weight: 600; pointer-events: none; }
+rect, circle { fill: var(--ink); }
+line { stroke: var(--rule); }
+polyline { fill: none; stroke: var(--ink); stroke-width: 2; stroke-linejoin: round; }
+polyline.dashed { stroke-dasharray: 5 4; }
+path.range { fill: none; stroke: var(--text); }
+.total, .ink5 { --ink: var(--total); }
+.mutator { --ink: var(--mutator); }
+.gc, .gc_pause, .ink0 { --ink: var(--gc); }
+.gc_concurrent, .ink2 { --ink: var(--concurrent); }
+.ink1 { --ink: var(--fourth); }
+.ink3 { --ink: var(--fifth); }
+.ink4 { --ink: var(--mutator); }
+)";
+
+std::string html_row(const Sheet& sheet, const std::vector<std::string>& cells, const char* tag) {
+  std::string row = "<tr>";
+  for (std::size_t column = 0; column < cells.size(); ++column) {
+    row +=
+        fmt::format("<{0}{1}>{2}</{0}>", tag, column < sheet.name_columns ? " class=\"name\"" : "",
+                    html_text(cells[column]));
+  }
+  return row + "</tr>\n";
+}
+
+std::string markdown_row(const std::vector<std::string>& cells) {
+  std::string row = "|";
+  for (const std::string& cell : cells) row += " " + markdown_text(cell) + " |";
+  return row + "\n";
+}
+
+}  // namespace
+
+std::string html_text(std::string_view text) {
+  std::string escaped;
+  for (const char character : printable(text, TableStyle::unicode)) {
+    if (std::string_view("&<>\"'").find(character) == std::string_view::npos) {
+      escaped += character;
+    } else {
+      escaped += fmt::format("&#{};", static_cast<int>(character));
+    }
+  }
+  return escaped;
+}
+
+std::string html_table(const Sheet& sheet) {
+  if (sheet.rows.empty()) return "";
+  std::string rows = html_row(sheet, sheet.heading, "th");
+  for (const auto& cells : sheet.rows) rows += html_row(sheet, cells, "td");
+  return "<div class=\"wide\"><table>\n" + rows + "</table></div>\n";
+}
+
+std::string html_list(const std::vector<std::string>& items) {
+  std::string list;
+  for (const std::string& item : items) list += "<li>" + html_text(item) + "</li>\n";
+  return list.empty() ? "" : "<ul>\n" + list + "</ul>\n";
+}
+
+std::string html_section(std::string_view heading, std::string_view introduction,
+                         std::string_view markup) {
+  if (markup.empty()) return "";
+  return fmt::format("<section>\n<h2>{}</h2>\n{}{}</section>\n", html_text(heading),
+                     introduction.empty() ? "" : "<p>" + html_text(introduction) + "</p>\n",
+                     markup);
+}
+
+// The empty icon keeps a browser from asking the server for one.
+std::string html_page(std::string_view title, std::string_view subtitle, std::string_view markup) {
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<title>{0} - perfsplit</title>
+<style>{1}</style>
+</head>
+<body>
+<h1>{0}</h1>
+<p>{2}</p>
+{3}</body>
+</html>
+)",
+                     html_text(title), style, html_text(subtitle), markup);
+}
+
+std::string markdown_text(std::string_view text) {
+  std::string escaped;
+  for (const char character : printable(text, TableStyle::unicode)) {
+    if (std::string_view("\\`*_[]<>|&~#$").find(character) != std::string_view::npos)
+      escaped += '\\';
+    escaped += character;
+  }
+  return escaped;
+}
+
+std::string markdown_table(const Sheet& sheet) {
+  if (sheet.rows.empty()) return "";
+  std::string table = markdown_row(sheet.heading) + "|";
+  for (std::size_t column = 0; column < sheet.heading.size(); ++column)
+    table += column < sheet.name_columns ? " :-- |" : " --: |";
+  table += "\n";
+  for (const auto& cells : sheet.rows) table += markdown_row(cells);
+  return table;
+}
+
+}  // namespace perfsplit::report
