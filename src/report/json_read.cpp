@@ -6,6 +6,7 @@
 #include "perfsplit/report.hpp"
 #include "report/documents.hpp"
 #include "report/json_fields.hpp"
+#include "report/suite_fields.hpp"
 
 namespace perfsplit::report {
 namespace {
@@ -228,3 +229,26 @@ Summary summary_from_json(std::string_view json) {
 }
 
 }  // namespace perfsplit
+
+namespace perfsplit::report {
+
+bool is_suite_json(std::string_view text) {
+  // Most documents are not, and need not be parsed twice to show it.
+  if (text.find("\"suite\"") == std::string_view::npos) return false;
+  try {
+    const Json json = parse(text);
+    return json.is_object() && json.contains("type") && json["type"] == "suite";
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+SuiteResults suite_from_json(std::string_view text) {
+  auto suite = read<SuiteResults>(parse(text));
+  check_consistent(suite);
+  return suite;
+}
+FinishedRun run_from_json(std::string_view text) { return read<FinishedRun>(parse(text)); }
+SuiteFailure failure_from_json(std::string_view text) { return read<SuiteFailure>(parse(text)); }
+
+}  // namespace perfsplit::report

@@ -4,6 +4,7 @@
 #include "perfsplit/report.hpp"
 #include "report/documents.hpp"
 #include "report/json_fields.hpp"
+#include "report/suite_fields.hpp"
 
 namespace perfsplit::report {
 namespace {
@@ -136,3 +137,11 @@ std::string to_json(const Summary& summary) {
 }
 
 }  // namespace perfsplit
+
+namespace perfsplit::report {
+
+std::string suite_json(const SuiteResults& suite) { return to_text(Writer::encode(suite)); }
+std::string run_json(const FinishedRun& run) { return to_text(Writer::encode(run)); }
+std::string failure_json(const SuiteFailure& failure) { return to_text(Writer::encode(failure)); }
+
+}  // namespace perfsplit::report
