@@ -1,0 +1,60 @@
+// The options that choose a running process and say when to stop, for `threads` and `profile`.
+#pragma once
+
+#include <charconv>
+
+#include "cli/subcommand.hpp"
+#include "events/names.hpp"
+#include "runner/duration.hpp"
+#include "runner/watch/process.hpp"
+#include "session/require.hpp"
+
+namespace perfsplit::cli {
+
+class RunningProcess {
+ public:
+  // Ours, and then the subcommand's own.
+  std::vector<Argument> arguments_with(const std::vector<Argument>& others) {
+    std::vector<Argument> all{
+        {"-p,--pid", &pid_, "The running process with this id", "PID"},
+        {"-n,--name", &name_, "The one running process with this name", "NAME"},
+        {"--wait", &wait_, "Wait for a process of that name to appear"},
+        {"--duration", &duration_, "Stop after this long, such as 10s", "TIME"},
+        {"--until-file", &until_file_, "Stop when this file appears", "FILE"}};
+    all.insert(all.end(), others.begin(), others.end());
+    return all;
+  }
+
+  [[nodiscard]] bool is_chosen() const { return !pid_.empty() || !name_.empty(); }
+  [[nodiscard]] bool has_options() const {
+    return is_chosen() || wait_ || !duration_.empty() || !until_file_.empty();
+  }
+
+  [[nodiscard]] runner::ProcessChoice choice() const {
+    require(pid_.empty() != name_.empty(), "give either --pid or --name");
+    if (pid_.empty()) return {std::nullopt, name_, wait_};
+    require(!wait_, "--wait needs --name, not --pid");
+    int pid = 0;
+    const char* const end = pid_.data() + pid_.size();
+    const auto [stop, error] = std::from_chars(pid_.data(), end, pid);
+    require(error == std::errc{} && stop == end && pid > 0,
+            "--pid is " + events::quoted(pid_) + ", and must be one process id");
+    return {pid, "", false};
+  }
+
+  [[nodiscard]] runner::Stopper stopper() const {
+    if (duration_.empty()) return {std::nullopt, until_file_};
+    const std::int64_t duration_ns = runner::parse_duration(duration_, "--duration");
+    require(duration_ns > 0, "--duration must be more than 0");
+    return {duration_ns, until_file_};
+  }
+
+ private:
+  std::string pid_;
+  std::string name_;
+  bool wait_ = false;
+  std::string duration_;
+  std::string until_file_;
+};
+
+}  // namespace perfsplit::cli
