@@ -1,4 +1,4 @@
-// JSON documents for perfsplit's own tools.
+// The documents of perfsplit's own tools.
 #pragma once
 
 #include <string_view>
@@ -11,9 +11,17 @@ namespace perfsplit::report {
 
 using Result = std::variant<Measurement, Summary>;
 
+constexpr std::size_t max_json_bytes = std::size_t{1} << 30U;
+
 // Whichever the text holds. Throws an Error.
 Result result_from_json(std::string_view text);
 
 std::string to_json(const std::vector<Event>& events);
+
+// These take any result that the reader accepts, however little sense it makes.
+std::string to_markdown(const Result& result);
+std::string to_csv(const Result& result);
+std::string to_trace(const Result& result);  // in the Trace Event Format
+std::string to_html(const Result& result, std::string_view title);
 
 }  // namespace perfsplit::report

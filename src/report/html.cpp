@@ -20,6 +20,8 @@ body { margin: 0 auto; padding: 24px 16px; max-width: 960px; background: var(--p
   color: var(--text); font: 15px/1.45 system-ui, sans-serif; overflow-wrap: anywhere; }
 h1 { margin: 0; font-size: 24px; }
 h2 { margin: 0; font-size: 17px; }
+h2.part { margin-top: 28px; }
+h3 { margin: 14px 0 0; font-size: 14px; }
 p { margin: 2px 0 12px; color: var(--faint); font-size: 14px; }
 ul { margin: 8px 0 0; padding-left: 20px; font-size: 14px; }
 section, .tiles div { background: var(--card); border: 1px solid var(--rule); border-radius: 8px; }
@@ -47,10 +49,13 @@ text.faint { fill: var(--faint); font-size: 12px; }
 text.inside { fill: var(--on-ink); font-size: 12px; font-weight: 600; pointer-events: none; }
 rect, circle { fill: var(--ink); }
 line { stroke: var(--rule); }
-polyline { fill: none; stroke: var(--ink); stroke-width: 2; stroke-linejoin: round; }
+polyline { fill: none; stroke: var(--ink); stroke-width: 1.5; stroke-linejoin: round; }
 polyline.dashed { stroke-dasharray: 5 4; }
-path.range { fill: none; stroke: var(--text); }
-.total, .ink5 { --ink: var(--total); }
+path { fill: none; stroke: var(--text); }
+path.marker { stroke-dasharray: 3 3; }
+text.halo { font-size: 12px; paint-order: stroke; stroke: var(--card); stroke-width: 4; }
+rect.phase, rect.bin { stroke: var(--card); stroke-width: 0.5; }
+.total, .ink5, .phase { --ink: var(--total); }
 .mutator { --ink: var(--mutator); }
 .gc, .gc_pause, .ink0 { --ink: var(--gc); }
 .gc_concurrent, .ink2 { --ink: var(--concurrent); }

@@ -13,8 +13,12 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::size_t max_bytes = std::size_t{1} << 30U;
 constexpr int max_depth = 64;
+// Reports repeat names, and look them up in lists, so these two bound their size and their time.
+constexpr std::size_t max_name_bytes = 4096;
+constexpr std::size_t max_named_entries = 10'000;
+// No count or statistic comes near it, and reports can multiply such numbers.
+constexpr double max_number = 1e30;
 
 [[noreturn]] void refuse(const std::string& problem) {
   throw Error(Error::Kind::bad_format, "not a perfsplit result: " + problem);
@@ -28,9 +32,17 @@ struct Place {
   [[nodiscard]] std::string path() const {
     return parent == nullptr ? "" : parent->path() + "/" + std::string(key);
   }
-  void expect(bool condition, const std::string& what) const {
-    if (!condition)
-      refuse((parent == nullptr ? "the document" : events::quoted(path())) + " " + what);
+  void expect(bool condition, std::string_view what) const {
+    if (!condition) {
+      refuse((parent == nullptr ? "the document" : events::quoted(path())) + " " +
+             std::string(what));
+    }
+  }
+  void expect_name(std::string_view name) const {
+    expect(name.size() <= max_name_bytes, "is a name of over the limit of 4,096 bytes");
+  }
+  void expect_few(const Json& entries) const {
+    expect(entries.size() <= max_named_entries, "has over the limit of 10,000 entries");
   }
 };
 
@@ -52,6 +64,7 @@ class Reader {
     } else if constexpr (std::is_floating_point_v<Item>) {
       place.expect(json.is_number(), "must be a number");
       item = json.get<double>();
+      place.expect(std::abs(item) <= max_number, "is too large");
     } else if constexpr (std::is_same_v<Item, std::string>) {
       place.expect(json.is_string(), "must be a string");
       item = json.get<std::string>();
@@ -59,6 +72,7 @@ class Reader {
       place.expect(json.is_object(), "must be an object");
       Reader reader(json, place);
       fields(reader, item);
+      check(place, item);
     }
   }
   template <class Item>
@@ -68,6 +82,7 @@ class Reader {
   template <class Item>
   static void decode(const Json& json, const Place& place, std::vector<Item>& items) {
     place.expect(json.is_array(), "must be a list");
+    if constexpr (std::is_same_v<Item, std::string>) place.expect_few(json);
     for (const Json& element : json) {
       const std::string index = std::to_string(items.size());
       decode(element, {&place, index}, items.emplace_back());
@@ -76,8 +91,12 @@ class Reader {
   template <class Item>
   static void decode(const Json& json, const Place& place, std::map<std::string, Item>& items) {
     place.expect(json.is_object(), "must be an object");
-    for (auto entry = json.begin(); entry != json.end(); ++entry)
-      decode(entry.value(), {&place, entry.key()}, items[entry.key()]);
+    place.expect_few(json);
+    for (auto entry = json.begin(); entry != json.end(); ++entry) {
+      const Place entry_place{&place, entry.key()};
+      entry_place.expect_name(entry.key());
+      decode(entry.value(), entry_place, items[entry.key()]);
+    }
   }
 
   void document(const char* type) {
@@ -119,9 +138,11 @@ class Reader {
     const auto object = object_.find(key);
     if (object == object_.end() && !is_required) return;
     place.expect(object != object_.end() && object->is_object(), "must be an object");
+    place.expect_few(*object);
     std::multimap<std::int64_t, Item> by_position;
     for (auto entry = object->begin(); entry != object->end(); ++entry) {
       const Place entry_place{&place, entry.key()};
+      entry_place.expect_name(entry.key());
       Item item;
       item.name = entry.key();
       decode(entry.value(), entry_place, item);
@@ -141,13 +162,24 @@ class Reader {
     Columns<double>& fractional = value.fractional.emplace();
     fields(*this, fractional);
     for (const Column column : all_columns) {
-      if (const std::optional<double>& figure = fractional.in(column))
-        value.in(column) = std::llround(*figure);
+      const std::optional<double>& figure = fractional.in(column);
+      if (!figure) continue;
+      Place{&place_, word_for(column)}.expect(std::abs(*figure) < 0x1p63, "is too large");
+      value.in(column) = std::llround(*figure);
     }
   }
 
  private:
   Reader(const Json& object, const Place& place) : object_(object), place_(place) {}
+
+  template <class Item>
+  static void check(const Place& place, const Item& item) {
+    if constexpr (requires { item.unit; }) Place{&place, "unit"}.expect_name(item.unit);
+    if constexpr (requires { item.label; }) Place{&place, "label"}.expect_name(item.label);
+    if constexpr (requires { item.name; }) Place{&place, "name"}.expect_name(item.name);
+    if constexpr (std::is_same_v<Item, PhaseFigures>)
+      Place{&place, "depth"}.expect(item.depth >= 0 && item.depth <= 64, "must be from 0 to 64");
+  }
 
   // Some tools write every number with a fraction or an exponent.
   template <class Integer>
@@ -182,7 +214,7 @@ bool is_too_deep(std::string_view text) {
 }
 
 Json parse(std::string_view text) {
-  if (text.size() > max_bytes) refuse("it is over the limit of 1 GiB");
+  if (text.size() > max_json_bytes) refuse("it is over the limit of 1 GiB");
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     refuse("it is UTF-16; save it as UTF-8");
   if (text.find_first_not_of(" \t\r\n\xef\xbb\xbf") == std::string_view::npos)

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
+#include "report/cells.hpp"
 #include "report/html.hpp"
 #include "report/text.hpp"
 #include "report/words.hpp"
@@ -16,6 +18,9 @@ constexpr double chart_width = 918;
 constexpr double row_height = 26;
 constexpr double bars_left = 200;
 constexpr double bars_width = 600;
+constexpr double plot_left = 72;
+constexpr double plot_top = 8;
+constexpr double least_tick_gap = 22;
 
 // From 0 to 1, whatever the two are.
 double fraction(double part, double whole) {
@@ -37,11 +42,7 @@ double length_of(const Bar& bar) {
   return std::max(length, bar.range.value_or(Bar::Range{}).high);
 }
 
-const char* name_of(Column part) {
-  constexpr std::array<const char*, 5> names{"not split", "non-GC", "GC", "GC pause",
-                                             "GC concurrent"};
-  return names.at(static_cast<std::size_t>(part));
-}
+const char* name_of(Column part) { return part == Column::total ? "not split" : title_of(part); }
 
 std::string figure_of(const Bar& bar, double figure, bool estimated) {
   return html_text((estimated ? "~" : "") + format_figure(figure, bar.unit, TableStyle::unicode));
@@ -91,7 +92,7 @@ std::string draw_bar(const Bar& bar, double top, double full, BarScale scale) {
 }
 
 std::string legend_of(const std::vector<Bar>& bars) {
-  std::string legend;
+  std::vector<LegendEntry> entries;
   for (const Column part :
        {Column::mutator, Column::gc, Column::gc_pause, Column::gc_concurrent, Column::total}) {
     const auto shows_it = [&](const Bar& bar) {
@@ -99,9 +100,62 @@ std::string legend_of(const std::vector<Bar>& bars) {
       return std::count(parts.begin(), parts.end(), part) > 0 && bar.figures.in(part) > 0;
     };
     if (std::any_of(bars.begin(), bars.end(), shows_it))
-      legend += fmt::format(R"(<span><i class="{}"></i>{}</span>)", word_for(part), name_of(part));
+      entries.push_back({word_for(part), name_of(part)});
   }
-  return "<div class=\"legend\">" + legend + "</div>\n";
+  return legend(entries);
+}
+
+std::string chart(std::string_view title, double height, std::string_view marks) {
+  return fmt::format(R"(<div class="wide"><svg role="img" aria-label="{}" viewBox="0 0 {} {}">)"
+                     "\n{}</svg></div>\n",
+                     html_text(title), chart_width, height, marks);
+}
+
+// A round distance that cuts a linear axis into at most `most` parts.
+double step_of(const Axis& axis, double most) {
+  const double least = (axis.high - axis.low) / most;
+  if (axis.unit == "bytes") return std::exp2(std::ceil(std::log2(std::max(least, 1.0))));
+  const double power = std::pow(10, std::floor(std::log10(std::max(least, 1.0))));
+  for (const double factor : {1, 2, 5}) {
+    if (factor * power >= least) return factor * power;
+  }
+  return 10 * power;
+}
+
+Axis with_extent(Axis axis) {
+  if (axis.logarithmic) axis.low = std::max(axis.low, 1.0);
+  if (!(axis.high > axis.low)) axis.high = axis.low + std::max(1.0, std::abs(axis.low));
+  return axis;
+}
+
+double place_on(const Axis& axis, double value) {
+  return axis.logarithmic ? fraction(std::log(std::max(value, axis.low) / axis.low),
+                                     std::log(axis.high / axis.low))
+                          : fraction(value - axis.low, axis.high - axis.low);
+}
+
+std::vector<double> ticks_of(const Axis& axis, double most) {
+  std::vector<double> ticks;
+  if (axis.unit.empty()) return ticks;
+  const double step = step_of(axis, most);
+  const bool is_short = axis.high / axis.low < 1000;
+  for (int index = 0; index < 60; ++index) {
+    constexpr std::array<double, 3> factors{1, 2, 5};
+    const int decade = index / 3;
+    if (axis.logarithmic && !is_short && index % 3 != 0) continue;
+    const double tick = axis.logarithmic ? factors.at(index % 3) * std::pow(10, decade)
+                                         : (std::floor(axis.low / step) + index) * step;
+    if (tick >= axis.low && tick <= axis.high) ticks.push_back(tick);
+  }
+  return ticks;
+}
+
+// "20 ms" for "20.00 ms".
+std::string tick_text(double tick, const Axis& axis) {
+  const bool is_scaled = axis.unit == "ns" || axis.unit == "bytes" || axis.unit == "percent";
+  std::string text = format_figure(tick, is_scaled ? axis.unit : "count", TableStyle::unicode);
+  if (const std::size_t zeros = text.find(".00"); zeros != std::string::npos) text.erase(zeros, 3);
+  return text;
 }
 
 }  // namespace
@@ -116,10 +170,90 @@ std::string stacked_bars(std::string_view title, const std::vector<Bar>& bars, B
     rows += draw_bar(bar, top, scale == BarScale::shared ? longest : length_of(bar), scale);
     top += row_height;
   }
-  return legend_of(bars) +
-         fmt::format(R"(<div class="wide"><svg role="img" aria-label="{}" viewBox="0 0 {} {}">)"
-                     "\n{}</svg></div>\n",
-                     html_text(title), chart_width, top, rows);
+  return legend_of(bars) + chart(title, top, rows);
+}
+
+std::string legend(const std::vector<LegendEntry>& entries) {
+  std::string markup;
+  for (const LegendEntry& entry : entries) {
+    markup += fmt::format(R"(<span><i class="{}"></i><bdi>{}</bdi></span>)", entry.ink,
+                          html_text(entry.name));
+  }
+  return "<div class=\"legend\">" + markup + "</div>\n";
+}
+
+Plot::Plot(std::string title, Axis x, Axis y, double inner_height)
+    : title_(std::move(title)),
+      x_(with_extent(std::move(x))),
+      y_(with_extent(std::move(y))),
+      inner_height_(inner_height) {
+  const double step = step_of(y_, inner_height / least_tick_gap);
+  y_.low = std::floor(y_.low / step) * step;
+  y_.high = std::ceil(y_.high / step) * step;
+}
+
+double Plot::left_of(double x) const { return plot_left + inner_width * place_on(x_, x); }
+double Plot::top_of(double y) const { return plot_top + inner_height_ * (1 - place_on(y_, y)); }
+int Plot::pixel_column(double x) const { return static_cast<int>(inner_width * place_on(x_, x)); }
+
+void Plot::add_box(Point from, Point to, std::string_view ink, std::string_view data,
+                   std::string_view tooltip, std::string_view label) {
+  const double left = left_of(from.x);
+  const double width = std::max(left_of(to.x) - left, 1.0);
+  const double height = std::max(top_of(from.y) - top_of(to.y), 1.0);
+  marks_ +=
+      fmt::format(R"(<rect class="{}" x="{:.2f}" y="{:.2f}" width="{:.2f}" height="{:.2f}" )"
+                  "{}><title>{}</title></rect>\n",
+                  ink, left, top_of(from.y) - height, width, height, data, html_text(tooltip));
+  constexpr double letter_width = 8;
+  if (label.empty() || width < letter_width * static_cast<double>(label.size() + 1)) return;
+  marks_ +=
+      fmt::format(R"(<text class="inside" x="{:.2f}" y="{:.2f}" text-anchor="middle">{}</text>)",
+                  left + width / 2, top_of(from.y) - height / 2 + 4, html_text(label));
+}
+
+void Plot::add_dot(Point at, std::string_view ink, std::string_view data,
+                   std::string_view tooltip) {
+  marks_ += fmt::format(R"(<circle class="{}" cx="{:.2f}" cy="{:.2f}" r="2.5" {}>)"
+                        "<title>{}</title></circle>\n",
+                        ink, left_of(at.x), top_of(at.y), data, html_text(tooltip));
+}
+
+void Plot::add_line(const std::vector<Point>& points, std::string_view ink) {
+  marks_ += fmt::format(R"(<polyline class="{}" points=")", ink);
+  for (const Point& point : points)
+    marks_ += fmt::format("{:.2f},{:.2f} ", left_of(point.x), top_of(point.y));
+  marks_ += "\"/>\n";
+}
+
+void Plot::add_marker(double x, int row, std::string_view label) {
+  const bool is_on_the_right = place_on(x_, x) > 0.8;
+  const double top = plot_top + 16 * row;
+  marks_ += fmt::format(
+      R"(<path class="marker" d="M{:.2f} {}V{}"/><text class="halo" x="{:.2f}" y="{}" )"
+      "text-anchor=\"{}\">{}</text>\n",
+      left_of(x), top, plot_top + inner_height_, left_of(x) + (is_on_the_right ? -5 : 5), top + 12,
+      is_on_the_right ? "end" : "start", html_text(label));
+}
+
+std::string Plot::render() const {
+  constexpr const char* tick_markup =
+      R"(<g class="{}"><line x1="{:.2f}" y1="{:.2f}" x2="{:.2f}" y2="{:.2f}"/>)"
+      R"(<text class="faint" x="{:.2f}" y="{:.2f}" text-anchor="{}">{}</text></g>)"
+      "\n";
+  const double bottom = plot_top + inner_height_;
+  std::string grid;
+  for (const double tick : ticks_of(x_, 10)) {
+    const double left = left_of(tick);
+    grid += fmt::format(tick_markup, "x", left, plot_top, left, bottom + 4, left, bottom + 18,
+                        "middle", tick_text(tick, x_));
+  }
+  for (const double tick : ticks_of(y_, inner_height_ / least_tick_gap)) {
+    const double top = top_of(tick);
+    grid += fmt::format(tick_markup, "y", plot_left - 4, top, plot_left + inner_width, top,
+                        plot_left - 8, top + 4, "end", tick_text(tick, y_));
+  }
+  return chart(title_, bottom + (x_.unit.empty() ? 0 : 24), grid + marks_);
 }
 
 }  // namespace perfsplit::report

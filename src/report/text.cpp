@@ -41,16 +41,29 @@ std::size_t character_size(std::string_view text) {
   for (std::size_t index = 1; index < size; ++index) {
     if ((byte(index) & 0xc0U) != 0x80) return 0;
   }
-  return size;
+  // Overlong forms, surrogates, and what lies past the last code point.
+  const bool is_ill_formed =
+      (byte(0) == 0xe0 && byte(1) < 0xa0) || (byte(0) == 0xed && byte(1) >= 0xa0) ||
+      (byte(0) == 0xf0 && byte(1) < 0x90) || (byte(0) == 0xf4 && byte(1) >= 0x90);
+  return is_ill_formed ? 0 : size;
 }
 
-// Combining marks, joiners and variation selectors. UTF-8 sorts as its code points do.
+// UTF-8 sorts as its code points do.
+bool is_within(std::string_view character, std::string_view first, std::string_view last) {
+  return character >= first && character <= last;
+}
+
+// With the line separators, and the marks that would turn the figures after a name around.
+bool is_control(std::string_view character) {
+  return character < " " || is_within(character, "\x7f", "\xc2\x9f") ||
+         is_within(character, "\xe2\x80\xa8", "\xe2\x80\xae") ||
+         is_within(character, "\xe2\x81\xa6", "\xe2\x81\xa9");
+}
+
+// Combining marks, joiners and variation selectors.
 bool takes_no_room(std::string_view character) {
-  const auto within = [&](std::string_view first, std::string_view last) {
-    return character >= first && character <= last;
-  };
-  return within("\u0300", "\u036f") || within("\u200b", "\u200f") || within("\u3099", "\u309a") ||
-         within("\ufe00", "\ufe0f");
+  return is_within(character, "\u0300", "\u036f") || is_within(character, "\u200b", "\u200f") ||
+         is_within(character, "\u3099", "\u309a") || is_within(character, "\ufe00", "\ufe0f");
 }
 
 std::size_t display_width(std::string_view text) {
@@ -59,6 +72,10 @@ std::size_t display_width(std::string_view text) {
     const std::string_view character =
         text.substr(0, std::max<std::size_t>(character_size(text), 1));
     text.remove_prefix(character.size());
+    if (character.size() == 1) {
+      ++width;
+      continue;
+    }
     // fmt knows which characters are wide, and shows it by not padding them to two columns.
     if (!takes_no_room(character))
       width += fmt::formatted_size("{:2}", character) == character.size() ? 2 : 1;
@@ -71,6 +88,7 @@ std::size_t display_width(std::string_view text) {
 std::string with_commas(std::int64_t number) { return grouped(std::to_string(number)); }
 
 std::string format_figure(double figure, std::string_view unit, TableStyle style) {
+  if (!std::isfinite(figure)) return "n/a";
   if (unit == "ns")
     return with_prefix(figure, 1000, {"ns", style == TableStyle::ascii ? "us" : "µs", "ms", "s"});
   if (unit == "bytes") return with_prefix(figure, 1024, {"B", "KiB", "MiB", "GiB"});
@@ -86,13 +104,10 @@ std::string printable(std::string_view text, TableStyle style) {
   std::string shown;
   while (!text.empty()) {
     const std::size_t size = character_size(text);
-    const auto lead = static_cast<unsigned char>(text.front());
-    const bool is_control =
-        lead < 0x20 || lead == 0x7f ||
-        (size == 2 && lead == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0);
-    shown += size == 0 || is_control || (size > 1 && style == TableStyle::ascii)
-                 ? "?"
-                 : text.substr(0, size);
+    shown +=
+        size == 0 || is_control(text.substr(0, size)) || (size > 1 && style == TableStyle::ascii)
+            ? "?"
+            : text.substr(0, size);
     text.remove_prefix(std::max<std::size_t>(size, 1));
   }
   return shown;
@@ -111,9 +126,12 @@ std::string shortened(std::string_view text, std::size_t columns) {
 }
 
 void Grid::add(std::vector<std::string> cells, bool is_heading) {
+  // A longer cell sticks out, so that one name cannot make every row huge.
+  constexpr std::size_t widest = 500;
+  widths_.resize(std::max(widths_.size(), cells.size()));
   for (std::size_t column = 0; column < cells.size(); ++column) {
-    widths_[column] =
-        std::max(widths_[column], display_width(cells[column]) + (column == 0 ? 0 : 2));
+    const std::size_t width = display_width(cells[column]) + (column == 0 ? 0 : 2);
+    if (width <= widest) widths_[column] = std::max(widths_[column], width);
   }
   rows_.push_back({std::move(cells), is_heading});
 }
@@ -123,7 +141,8 @@ std::string Grid::render() const {
   for (const Row& row : rows_) {
     if (row.is_heading && !text.empty()) text += '\n';
     for (std::size_t column = 0; column < row.cells.size(); ++column) {
-      const std::string padding(widths_[column] - display_width(row.cells[column]), ' ');
+      const std::size_t width = display_width(row.cells[column]);
+      const std::string padding(width <= widths_[column] ? widths_[column] - width : 1, ' ');
       text +=
           row.is_heading && column == 0 ? row.cells[column] + padding : padding + row.cells[column];
     }

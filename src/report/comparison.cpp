@@ -1,0 +1,281 @@
+// Two results, figure by figure, and their table.
+
+#include "report/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <ostream>
+
+#include "report/cells.hpp"
+#include "report/notes.hpp"
+#include "session/books.hpp"
+#include "stats/comparison.hpp"
+
+namespace perfsplit {
+namespace {
+
+struct PauseFigure {
+  const char* name;
+  const char* label;
+  Statistics Summary::Pauses::*statistics;
+};
+
+constexpr std::array<PauseFigure, 4> pause_figures{
+    {{"pause-total", "sum", &Summary::Pauses::total_ns},
+     {"pause-max", "longest", &Summary::Pauses::max_ns},
+     {"pause-p50", "median", &Summary::Pauses::p50_ns},
+     {"pause-p99", "99th percentile", &Summary::Pauses::p99_ns}}};
+
+template <class Test>
+bool any_sample(const Summary& summary, Test test) {
+  return std::any_of(summary.samples.begin(), summary.samples.end(), test);
+}
+
+// One of the two results. What it could not have seen is unavailable here, and not zero.
+class Side {
+ public:
+  Side(const Summary& summary, const std::string& name)
+      : summary_(summary),
+        name_("the " + name + " result"),
+        has_collector_(any_sample(
+            summary, [](const Measurement& sample) { return !sample.gc.collectors.empty(); })) {
+    for (const EventSummary& event : summary.events) {
+      by_name_.emplace(event.name, &event);
+      by_spelling_.emplace(events::normalized(event.name), &event);
+    }
+  }
+
+  [[nodiscard]] const EventSummary* find(const std::string& name) const {
+    if (const auto exact = by_name_.find(name); exact != by_name_.end()) return exact->second;
+    const auto alike = by_spelling_.find(events::normalized(name));
+    return alike != by_spelling_.end() ? alike->second : nullptr;
+  }
+
+  [[nodiscard]] EventSummary event(const EventHeading& wanted) const {
+    const EventSummary* found = find(wanted.name);
+    if (found == nullptr) return unavailable(wanted, name_ + " does not have it");
+    if (found->unit != wanted.unit) return unavailable(wanted, "the results' units differ");
+    EventSummary event = *found;
+    if (has_collector_) return event;
+    if (events::normalized(event.name) == "gc_count" && event.total && event.total->max == 0)
+      return unavailable(wanted, no_collector());
+    if (event.mutator && event.gc.value_or(Statistics{}).max == 0) {
+      event.split_status = Status::unavailable;
+      event.split_reason = no_collector();
+    }
+    return event;
+  }
+
+  [[nodiscard]] EventSummary pauses(const PauseFigure& figure) const {
+    EventSummary event;
+    event.name = figure.name;
+    event.label = figure.label;
+    event.unit = "ns";
+    if (!has_collector_) return unavailable(event, no_collector());
+    event.total = summary_.pauses.*figure.statistics;
+    event.split_status = Status::unavailable;
+    event.split_reason = total_only;
+    if (figure.statistics != &Summary::Pauses::total_ns &&
+        figure.statistics != &Summary::Pauses::max_ns &&
+        any_sample(summary_, [](const Measurement& sample) { return sample.gc.log_cut; })) {
+      event.status = Status::estimated;
+      event.reason = "the pause log was cut, so percentiles are within 1%";
+    }
+    return event;
+  }
+
+  [[nodiscard]] std::optional<stats::Sampled> sampled(const EventSummary& event,
+                                                      Column column) const {
+    const std::optional<Statistics>& figures = event.in(column);
+    if (!figures || event.status == Status::unavailable ||
+        status_in(event, column) == Status::unavailable || !std::isfinite(figures->mean) ||
+        !std::isfinite(figures->stddev))
+      return std::nullopt;
+    return stats::Sampled{figures->mean, figures->stddev, summary_.samples.size()};
+  }
+
+ private:
+  [[nodiscard]] std::string no_collector() const { return "no collector attached in " + name_; }
+  static EventSummary unavailable(const EventHeading& wanted, const std::string& reason) {
+    EventSummary event;
+    static_cast<EventHeading&>(event) = wanted;
+    event.status = event.split_status = Status::unavailable;
+    event.reason = event.split_reason = reason;
+    return event;
+  }
+
+  const Summary& summary_;
+  std::string name_;
+  bool has_collector_;
+  std::map<std::string, const EventSummary*> by_name_;
+  std::map<std::string, const EventSummary*> by_spelling_;
+};
+
+EventChange compare_event(const Side& old_side, const EventSummary& before, const Side& new_side,
+                          const EventSummary& after) {
+  EventChange event;
+  event.name = before.name;
+  event.label = before.label;
+  event.unit = before.unit;
+  session::Soundness worst;
+  for (const EventSummary* side : {&before, &after})
+    worst.lower_by({side->status, side->reason, side->split_status, side->split_reason});
+  event.status = worst.status;
+  event.reason = worst.reason;
+  event.split_status = worst.split_status;
+  event.split_reason = worst.split_reason;
+  for (const Column column : all_columns) {
+    const auto one = old_side.sampled(before, column);
+    const auto other = new_side.sampled(after, column);
+    if (one && other) event.in(column) = stats::compare_means(*one, *other);
+  }
+  return event;
+}
+
+bool subtracts_overhead(const Summary& summary) {
+  return std::any_of(summary.events.begin(), summary.events.end(), [](const EventSummary& event) {
+    return event.overhead && event.overhead->subtracted;
+  });
+}
+
+std::vector<std::string> warnings_of(const Summary& before, const Summary& after) {
+  std::vector<std::string> warnings;
+  if (std::min(before.samples.size(), after.samples.size()) < 2) {
+    warnings.emplace_back(
+        "one run says nothing of its noise, so there are no intervals; take two samples or more of "
+        "each, with sample() or stat -r");
+  }
+  if (before.operations != after.operations) {
+    warnings.push_back(fmt::format("whole runs are compared, but they had {} and {} operations",
+                                   report::with_commas(before.operations),
+                                   report::with_commas(after.operations)));
+  }
+  if (!before.samples.empty() && !after.samples.empty() &&
+      before.samples.front().scope != after.samples.front().scope)
+    warnings.emplace_back("one result counts a thread, and the other a process");
+  if (subtracts_overhead(before) != subtracts_overhead(after))
+    warnings.emplace_back("the instrument's cost was subtracted from only one of the results");
+  for (const std::string& warning : before.warnings) warnings.push_back("old: " + warning);
+  for (const std::string& warning : after.warnings) warnings.push_back("new: " + warning);
+  return warnings;
+}
+
+class ChangeTable {
+ public:
+  explicit ChangeTable(TableStyle style) : grid_({25, 13, 13, 9, 18, 17}, style), style_(style) {}
+
+  void add_heading(const std::string& label) {
+    grid_.add_heading({"[" + report::printable(label, style_) + "]", "Old", "New", "Ratio",
+                       "95% interval", "Verdict"});
+  }
+
+  void add_event(const EventChange& event) {
+    add_heading(event.label);
+    add_row("total", event, Column::total);
+    if (!event.total || event.split_reason == total_only) return;
+    add_row("non-gc", event, Column::mutator);
+    add_row("gc-only", event, report::stand_in(event, Column::gc));
+    const Change concurrent = event.gc_concurrent.value_or(Change{});
+    if (concurrent.before == 0 && concurrent.after == 0) return;
+    add_row("gc-pause", event, Column::gc_pause);
+    add_row("gc-concurrent", event, Column::gc_concurrent);
+  }
+
+  void add_row(const std::string& label, const EventChange& event, Column column) {
+    const std::optional<Change>& change = event.in(column);
+    const std::string row = report::printable(label, style_) + ":";
+    if (!change) {
+      const std::string mark = report::absent_mark(event, column);
+      return grid_.add_row({row, mark, mark, mark, mark, mark});
+    }
+    const auto figure = [&](double number, std::string_view unit) {
+      return report::marked(status_in(event, column), report::format_figure(number, unit, style_));
+    };
+    constexpr std::array<const char*, 3> verdicts{"no clear change", "higher", "lower"};
+    grid_.add_row({row, figure(change->before, event.unit), figure(change->after, event.unit),
+                   change->ratio ? figure(*change->ratio, "ratio") : "-",
+                   change->ratio ? report::interval_text(*change) : "-",
+                   verdicts.at(static_cast<std::size_t>(change->verdict))});
+  }
+
+  [[nodiscard]] std::string render() const { return grid_.render(); }
+
+ private:
+  report::Grid grid_;
+  TableStyle style_;
+};
+
+// The notes under any other table, for the same headings.
+std::string notes_of(const Comparison& comparison, TableStyle style) {
+  Summary headings;
+  for (const auto* changes : {&comparison.events, &comparison.pauses}) {
+    for (const EventChange& change : *changes)
+      static_cast<EventHeading&>(headings.events.emplace_back()) = change;
+  }
+  // A missing collector is among the reasons already.
+  headings.samples.emplace_back().gc.collectors.emplace_back();
+  headings.warnings = comparison.warnings;
+  return report::notes_of(headings, style);
+}
+
+}  // namespace
+
+std::string report::interval_text(const Change& change) {
+  const auto end = [](double ratio) { return format_figure(ratio, "ratio", TableStyle::ascii); };
+  if (!change.low) return "n/a";
+  return end(*change.low) + (change.high ? " to " + end(*change.high) : " or more");
+}
+
+const EventChange& Comparison::at(std::string_view name) const {
+  const auto is_meant = [wanted = events::normalized(name)](const EventChange& figure) {
+    return events::normalized(figure.name) == wanted;
+  };
+  const auto pause = std::find_if(pauses.begin(), pauses.end(), is_meant);
+  if (pause != pauses.end() && std::none_of(events.begin(), events.end(), is_meant)) return *pause;
+  return find_named(events, name);
+}
+
+Comparison compare(const Summary& before, const Summary& after) {
+  const Side old_side(before, "old");
+  const Side new_side(after, "new");
+  Comparison comparison;
+  const auto add = [&](const EventSummary& event) {
+    comparison.events.push_back(
+        compare_event(old_side, old_side.event(event), new_side, new_side.event(event)));
+  };
+  for (const EventSummary& event : before.events) add(event);
+  for (const EventSummary& event : after.events) {
+    if (old_side.find(event.name) == nullptr) add(event);
+  }
+  for (const PauseFigure& figure : pause_figures) {
+    comparison.pauses.push_back(
+        compare_event(old_side, old_side.pauses(figure), new_side, new_side.pauses(figure)));
+  }
+  comparison.samples_before = before.samples.size();
+  comparison.samples_after = after.samples.size();
+  comparison.warnings = warnings_of(before, after);
+  return comparison;
+}
+
+Comparison compare(const Measurement& before, const Measurement& after) {
+  return compare(summarize({before}), summarize({after}));
+}
+
+std::string to_table(const Comparison& comparison, TableStyle style) {
+  ChangeTable table(style);
+  for (const EventChange& event : comparison.events) table.add_event(event);
+  if (!comparison.pauses.empty()) table.add_heading("Pauses");
+  for (const EventChange& figure : comparison.pauses)
+    table.add_row(figure.label, figure, Column::total);
+  return fmt::format("{}\nMeans of {} old and {} new samples; a ratio is new / old.\n{}",
+                     table.render(), comparison.samples_before, comparison.samples_after,
+                     notes_of(comparison, style));
+}
+
+std::ostream& operator<<(std::ostream& out, const Comparison& comparison) {
+  const std::string table = to_table(comparison);
+  return out.write(table.data(), static_cast<std::streamsize>(table.size()));
+}
+
+}  // namespace perfsplit
