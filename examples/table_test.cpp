@@ -1,12 +1,12 @@
-// Printing and asserting on a table in a GoogleTest.
+// Asserting on a measurement in a GoogleTest, with a table for each test.
 
-#include <gtest/gtest.h>
-
-#include <iostream>
-#include <perfsplit/perfsplit.hpp>
+#include <perfsplit/gtest.hpp>
 #include <vector>
 
 namespace {
+
+using namespace std::chrono_literals;
+namespace expect = perfsplit::gtest;
 
 // A cache that drops everything when it is full: the simplest collector there is.
 class Cache {
@@ -25,15 +25,30 @@ class Cache {
   std::vector<int> values_;
 };
 
-TEST(Cache, CollectsOnlyWhenItIsFull) {
+perfsplit::Measurement fill_a_cache(int count) {
   Cache cache;
-  const perfsplit::Measurement table = perfsplit::measure([&] {
-    for (int value = 0; value < 10'500; ++value) cache.add(value);
+  return perfsplit::measure([&] {
+    for (int value = 0; value < count; ++value) cache.add(value);
   });
-  std::cout << table;
+}
 
-  EXPECT_EQ(table.at("gc-count").total, 10);
-  EXPECT_EQ(table.at("major-faults").gc, 0);
+TEST(Cache, CollectsOnlyWhenItIsFull) {
+  EXPECT_THAT(fill_a_cache(1000), expect::no_collection());
+  EXPECT_THAT(fill_a_cache(10'500), expect::has_event("gc-count", 10));
+}
+
+TEST(Cache, PausesBriefly) { EXPECT_THAT(fill_a_cache(10'500), expect::longest_pause_under(10s)); }
+
+TEST(Cache, CollectsInFewInstructions) {
+  const perfsplit::Measurement result = fill_a_cache(10'500);
+  PERFSPLIT_SKIP_IF_UNAVAILABLE(result, "PAPI_TOT_INS", perfsplit::Column::gc);
+  EXPECT_THAT(result, expect::at_most(1'000'000, "PAPI_TOT_INS", perfsplit::Column::gc));
 }
 
 }  // namespace
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  testing::UnitTest::GetInstance()->listeners().Append(new perfsplit::gtest::Listener);
+  return RUN_ALL_TESTS();
+}

@@ -108,7 +108,7 @@ std::string phase_lanes(const Measurement& run, Axis time, bool has_own_axis) {
                    std::string_view(phase.name).substr(phase.name.rfind('/') + 1));
     }
   }
-  return legend({{"phase", "Phases"}}) + plot.render();
+  return html_legend({{"phase", "Phases"}}) + plot.render();
 }
 
 std::string pause_panel(const Measurement& run, const Axis& time) {
@@ -128,7 +128,7 @@ std::string pause_panel(const Measurement& run, const Axis& time) {
     plot.add_box({start, 0}, {real(window->end_ns), length_of(*window)}, pauses.inks[ink].ink,
                  span_data(*window), span_tooltip(window->kind, *window));
   }
-  return legend(pauses.inks) + plot.render() +
+  return html_legend(pauses.inks) + plot.render() +
          (is_crowded ? "<p>Of pauses too close to tell apart, each kind's longest is drawn.</p>\n"
                      : "");
 }
@@ -168,7 +168,7 @@ std::string gauge_panel(const Measurement& run, const Gauge& gauge, const Axis& 
   }
   Plot plot(gauge.name + " over time", time, level, 110);
   plot.add_line(points.size() > 2 * most_marks ? thinned(points, plot) : points, "mutator");
-  return legend({{"mutator", gauge.name + ", before and after each pause"}}) + plot.render();
+  return html_legend({{"mutator", gauge.name + ", before and after each pause"}}) + plot.render();
 }
 
 }  // namespace
@@ -230,7 +230,7 @@ std::string pause_distribution(const Measurement& run) {
   mark(0, "median", run.gc.pauses.p50_ns, run.gc.log_cut);
   mark(1, "p99", run.gc.pauses.p99_ns, run.gc.log_cut);
   mark(2, "longest", run.gc.pauses.max_ns, false);
-  return legend(pauses.inks) + plot.render();
+  return html_legend(pauses.inks) + plot.render();
 }
 
 std::string utilisation_curve(const Measurement& run) {
@@ -254,7 +254,7 @@ std::string utilisation_curve(const Measurement& run) {
                  fmt::format("{}: MMU {:.1f}%, BMU {:.1f}%", time_text(real(ns)), 100 * point.mmu,
                              100 * point.bmu));
   }
-  return legend({{"mutator", "MMU: in any window of this length"},
+  return html_legend({{"mutator", "MMU: in any window of this length"},
                  {"gc", "BMU: in any window at least this long"}}) +
          plot.render();
 }

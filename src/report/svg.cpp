@@ -102,7 +102,7 @@ std::string legend_of(const std::vector<Bar>& bars) {
     if (std::any_of(bars.begin(), bars.end(), shows_it))
       entries.push_back({word_for(part), name_of(part)});
   }
-  return legend(entries);
+  return html_legend(entries);
 }
 
 std::string chart(std::string_view title, double height, std::string_view marks) {
@@ -173,7 +173,7 @@ std::string stacked_bars(std::string_view title, const std::vector<Bar>& bars, B
   return legend_of(bars) + chart(title, top, rows);
 }
 
-std::string legend(const std::vector<LegendEntry>& entries) {
+std::string html_legend(const std::vector<LegendEntry>& entries) {
   std::string markup;
   for (const LegendEntry& entry : entries) {
     markup += fmt::format(R"(<span><i class="{}"></i><bdi>{}</bdi></span>)", entry.ink,

@@ -39,7 +39,7 @@ struct LegendEntry {
   std::string name;
 };
 
-std::string legend(const std::vector<LegendEntry>& entries);
+std::string html_legend(const std::vector<LegendEntry>& entries);
 
 struct Axis {
   double low = 0;

@@ -25,22 +25,44 @@ class RandomResults {
     result.warnings = {text(), text()};
     Ratio& ratio = result.ratios.emplace_back();
     ratio.name = text();
-    ratio.gc = fraction();
+    ratio.label = text();
+    ratio.unit = text();
+    ratio.status = static_cast<Status>(below(3));
+    ratio.reason = text();
+    ratio.in(static_cast<Column>(below(5))) = fraction();
     result.threads.push_back({static_cast<int>(below(99999)), text(), static_cast<Role>(below(3)),
                               below(2) == 0, maybe(), maybe(), values()});
     result.gc = {{{text(), static_cast<Reach>(below(3)), count(), maybe(), {text()}}},
                  count(),
                  count(),
                  count(),
-                 {{text(), {count(), count(), count(), count()}}},
+                 {{text(), kind()}, {text(), kind()}},
                  {count(), count(), count(), count()},
                  {count(), count(), count()},
-                 {{count(), count(), text()}},
-                 below(2) == 0};
+                 {{count(), count(), text(), static_cast<int>(below(99999))}},
+                 below(2) == 0,
+                 {{count(), fraction(), fraction()}, {count(), fraction(), fraction()}}};
+    result.duration_ns = count();
+    for (auto left = below(3); left > 0; --left) {
+      result.gauges.push_back(
+          {name(), text(), -count(), count(), fraction(), {{count(), count(), count(), -count()}}});
+      result.histograms.push_back(
+          {name(), text(), {{text(), count(), fraction()}, {text(), count(), fraction()}}});
+      result.phases.push_back({name(),
+                               static_cast<int>(below(4)),
+                               count(),
+                               values(),
+                               {{count(), count()}},
+                               below(2) == 0});
+    }
     return result;
   }
 
  private:
+  GcFigures::Kind kind() {
+    return {count(), count(), count(), count(), fraction(), count(), count(), count(), values()};
+  }
+  std::string name() { return text() + std::to_string(serial_++); }
   std::int64_t below(std::uint64_t limit) { return static_cast<std::int64_t>(random_() % limit); }
   std::int64_t count() { return static_cast<std::int64_t>(random_() >> (1 + below(63))); }
   std::optional<std::int64_t> maybe() {
@@ -57,7 +79,7 @@ class RandomResults {
   std::vector<Value> values() {
     std::vector<Value> result(below(5));
     for (Value& value : result) {
-      static_cast<EventHeading&>(value) = {text() + std::to_string(serial_++),
+      static_cast<EventHeading&>(value) = {name(),
                                            text(),
                                            "count",
                                            static_cast<Status>(below(3)),
@@ -68,6 +90,7 @@ class RandomResults {
                                            static_cast<int>(below(3)),
                                            {}};
       if (below(2) == 0) value.coverage = fraction();
+      if (below(2) == 0) value.per_second = fraction();
       if (below(2) == 0) value.overhead = {count(), count(), count(), below(2) == 0};
       if (below(4) == 0) value.fractional = {fraction(), 100, {}, fraction(), {}};
       for (const Column column : all_columns) {
@@ -83,6 +106,68 @@ class RandomResults {
   std::mt19937_64 random_;
   int serial_ = 0;
 };
+
+// Every member of a result, found without the format's own lists of fields. A binding has to name
+// them all, so a new member stops this from compiling until it is compared too.
+#define MEMBERS(Type, ...)            \
+  auto members(const Type& item) {    \
+    const auto& [__VA_ARGS__] = item; \
+    return std::tie(__VA_ARGS__);     \
+  }
+MEMBERS(Overhead, a, b, c, d)
+MEMBERS(EventHeading, a, b, c, d, e, f, g, h, i, j)
+MEMBERS(Statistics, a, b, c, d, e)
+MEMBERS(GcFigures::Collector, a, b, c, d, e)
+MEMBERS(GcFigures::Kind, a, b, c, d, e, f, g, h, i)
+MEMBERS(GcFigures::Pauses, a, b, c, d)
+MEMBERS(GcFigures::Safepoints, a, b, c)
+MEMBERS(GcFigures::Window, a, b, c, d)
+MEMBERS(GcFigures::Utilisation, a, b, c)
+MEMBERS(GcFigures, a, b, c, d, e, f, g, h, i, j)
+MEMBERS(Gauge::AroundWindow, a, b, c, d)
+MEMBERS(Gauge, a, b, c, d, e, f)
+MEMBERS(Histogram::Bucket, a, b, c)
+MEMBERS(Histogram, a, b, c)
+MEMBERS(PhaseFigures::Span, a, b)
+MEMBERS(PhaseFigures, a, b, c, d, e, f)
+MEMBERS(ThreadFigures, a, b, c, d, e, f, g)
+MEMBERS(Measurement, a, b, c, d, e, f, g, h, i, j, k)
+MEMBERS(Summary::Pauses, a, b, c, d)
+MEMBERS(Summary, a, b, c, d, e, f, g, h)
+template <class Figure>
+MEMBERS(Columns<Figure>, a, b, c, d, e)
+
+auto members(const Value& value) {
+  return std::tuple_cat(members(static_cast<const EventHeading&>(value)),
+                        members<std::int64_t>(value), std::tie(value.fractional, value.per_second));
+}
+auto members(const EventSummary& event) {
+  return std::tuple_cat(members(static_cast<const EventHeading&>(event)),
+                        members<Statistics>(event));
+}
+auto members(const Ratio& ratio) {
+  return std::tuple_cat(members<double>(ratio),
+                        std::tie(ratio.name, ratio.label, ratio.unit, ratio.status, ratio.reason));
+}
+
+template <class Item>
+bool same(const Item& one, const Item& other) {
+  if constexpr (std::is_scalar_v<Item> || std::is_same_v<Item, std::string>) {
+    return one == other;
+  } else if constexpr (requires { one.has_value(); }) {
+    return one && other ? same(*one, *other) : !one && !other;
+  } else if constexpr (requires { one.begin(); }) {
+    return std::equal(one.begin(), one.end(), other.begin(), other.end(),
+                      same<typename Item::value_type>);
+  } else if constexpr (requires { std::tuple_size<Item>::value; }) {
+    return [&]<std::size_t... index>(std::index_sequence<index...>) {
+      return (same(std::get<index>(one), std::get<index>(other)) && ...);
+    }
+    (std::make_index_sequence<std::tuple_size_v<Item>>());
+  } else {
+    return same(members(one), members(other));
+  }
+}
 
 std::string saved(const char* name) {
   std::ostringstream text;
@@ -106,9 +191,10 @@ TEST(Json, RoundTripsLosingNothing) {
     const Measurement read = measurement_from_json(to_json(original));
     ASSERT_EQ(to_json(read), to_json(original)) << seed;
     ASSERT_EQ(to_table(read), to_table(original)) << seed;
-    ASSERT_EQ(read.gc.pauses.p99_ns, original.gc.pauses.p99_ns);
+    ASSERT_TRUE(same(read, original)) << seed;
+    ASSERT_FALSE(same(read, RandomResults(seed + 1).measurement())) << seed;
     const Summary summary = summarize({original, read});
-    ASSERT_EQ(to_json(summary_from_json(to_json(summary))), to_json(summary)) << seed;
+    ASSERT_TRUE(same(summary_from_json(to_json(summary)), summary)) << seed;
   }
 }
 
