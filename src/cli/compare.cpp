@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 #include <iostream>
+#include <set>
 
 #include "cli/saved.hpp"
 #include "cli/subcommand.hpp"
@@ -15,6 +16,7 @@
 namespace perfsplit::cli {
 namespace {
 
+using report::SuiteResults;
 using stats::Gate;
 
 struct Limit {
@@ -83,6 +85,24 @@ Summary as_summary(report::Result result) {
   return summarize({std::get<Measurement>(std::move(result))});
 }
 
+// Each config with each benchmark that either suite ran or meant to, in their order.
+std::vector<std::pair<std::string, std::string>> pairs_of(const SuiteResults& before,
+                                                          const SuiteResults& after) {
+  std::vector<std::pair<std::string, std::string>> pairs;
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const SuiteResults* suite : {&before, &after}) {
+    for (const std::string& config : suite->configs) {
+      for (const std::string& benchmark : suite->benchmarks) {
+        const report::PairState state = suite->state(config, benchmark);
+        if ((state == report::PairState::done || state == report::PairState::unfinished) &&
+            seen.emplace(config, benchmark).second)
+          pairs.emplace_back(config, benchmark);
+      }
+    }
+  }
+  return pairs;
+}
+
 class Compare : public Subcommand {
  public:
   std::vector<Argument> arguments() override {
@@ -99,7 +119,14 @@ class Compare : public Subcommand {
     for (const std::string& limit : given_limits_) limits_.push_back(parse_limit(limit));
     Saved before = open_saved(old_);
     Saved after = open_saved(new_);
-    compare_pair("", as_summary(std::move(before.result)), as_summary(std::move(after.result)));
+    require(
+        before.suite.has_value() == after.suite.has_value(),
+        fmt::format("cannot compare {} with {}: only one holds a suite", before.path, after.path));
+    if (before.suite && after.suite) {
+      compare_suites(*before.suite, *after.suite);
+    } else {
+      compare_pair("", as_summary(std::move(before.result)), as_summary(std::move(after.result)));
+    }
     if (!findings_.empty()) std::cout << '\n' << findings_;
     return worst_ == Gate::failed ? 1 : worst_ == Gate::undecided ? 2 : 0;
   }
@@ -107,6 +134,40 @@ class Compare : public Subcommand {
  private:
   [[nodiscard]] TableStyle style() const {
     return ascii_ ? TableStyle::ascii : TableStyle::unicode;
+  }
+
+  void note(const std::string& text) const {
+    std::cout << "note: " << report::printable(text, style()) << '\n';
+  }
+
+  void compare_suites(const SuiteResults& before, const SuiteResults& after) {
+    std::vector<std::string> gaps;
+    const auto pairs = pairs_of(before, after);
+    if (pairs.empty()) gaps.emplace_back("neither suite has a run");
+    for (const auto& [config, benchmark] : pairs) {
+      const std::string name = report::pair_name(config, benchmark);
+      const Summary* one = before.find(config, benchmark);
+      const Summary* other = after.find(config, benchmark);
+      if (one == nullptr || other == nullptr) {
+        gaps.push_back(fmt::format("{} has no finished run in the {} suite", name,
+                                   one == nullptr ? "old" : "new"));
+        continue;
+      }
+      std::cout << "== " << report::printable(name, style()) << " ==\n";
+      compare_pair(name + ", ", *one, *other);
+      std::cout << '\n';
+    }
+    for (const std::string& gap : gaps) {
+      note(gap);
+      for (const Limit& limit : limits_) record("", limit, {Gate::undecided, gap});
+    }
+    if (!before.invocations.empty() && !after.invocations.empty()) {
+      const std::string how = report::unlike_machines(before.invocations.front().machine,
+                                                      after.invocations.front().machine);
+      if (!how.empty()) note("the suites ran on unlike machines: " + how);
+    }
+    for (const std::string& text : report::suite_notes(before)) note("old: " + text);
+    for (const std::string& text : report::suite_notes(after)) note("new: " + text);
   }
 
   void compare_pair(const std::string& subject, const Summary& before, const Summary& after) {

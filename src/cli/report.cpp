@@ -22,13 +22,30 @@ struct Output {
 };
 
 std::string html_of(const Saved& saved) {
-  return report::to_html(saved.result, fs::path(saved.path).filename().string());
+  return saved.suite ? report::suite_html(*saved.suite)
+                     : report::to_html(saved.result, fs::path(saved.path).filename().string());
 }
-std::string trace_of(const Saved& saved) { return report::to_trace(saved.result); }
-std::string csv_of(const Saved& saved) { return report::to_csv(saved.result); }
-std::string markdown_of(const Saved& saved) { return report::to_markdown(saved.result); }
+
+void require_one_result(const Saved& saved, const char* flag) {
+  require(!saved.suite, fmt::format("{} holds a suite; for {}, give the file of one of its runs",
+                                    saved.path, flag));
+}
+
+std::string trace_of(const Saved& saved) {
+  require_one_result(saved, "--trace");
+  return report::to_trace(saved.result);
+}
+
+std::string csv_of(const Saved& saved) {
+  return saved.suite ? report::suite_csv(*saved.suite) : report::to_csv(saved.result);
+}
+
+std::string markdown_of(const Saved& saved) {
+  return saved.suite ? report::suite_markdown(*saved.suite) : report::to_markdown(saved.result);
+}
 
 std::string table_of(const Saved& saved, TableStyle style) {
+  if (saved.suite) return report::suite_table(*saved.suite, style);
   return std::visit([&](const auto& result) { return to_table(result, style); }, saved.result);
 }
 
@@ -88,6 +105,7 @@ class Report : public Subcommand {
   }
 
   void keep_one_sample(Saved& saved) const {
+    require_one_result(saved, "--sample");
     const std::span<const Measurement> runs = report::runs_of(saved.result);
     for (std::size_t number = 1; number <= runs.size(); ++number) {
       if (sample_ != std::to_string(number)) continue;

@@ -6,20 +6,25 @@
 
 #include "perfsplit/error.hpp"
 #include "report/documents.hpp"
+#include "report/suite.hpp"
 #include "runner/files.hpp"
 
 namespace perfsplit::cli {
 
 struct Saved {
   std::string path;
-  report::Result result;
+  std::optional<report::SuiteResults> suite;
+  report::Result result;  // unless it is a suite
 };
 
-// Throws an Error that names the file.
-inline Saved open_saved(const std::string& path) {
+// A folder stands for its results.json. Throws an Error that names the file.
+inline Saved open_saved(std::string path) {
+  if (std::error_code error; std::filesystem::is_directory(path, error))
+    path = std::filesystem::path(path) / "results.json";
   const std::string text = runner::read_whole_file(path, report::max_json_bytes);
   try {
-    return {path, report::result_from_json(text)};
+    if (report::is_suite_json(text)) return {path, report::suite_from_json(text), {}};
+    return {path, {}, report::result_from_json(text)};
   } catch (const Error& error) {
     throw Error(error.kind(), path + ": " + error.what());
   }

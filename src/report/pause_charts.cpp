@@ -255,7 +255,7 @@ std::string utilisation_curve(const Measurement& run) {
                              100 * point.bmu));
   }
   return html_legend({{"mutator", "MMU: in any window of this length"},
-                 {"gc", "BMU: in any window at least this long"}}) +
+                      {"gc", "BMU: in any window at least this long"}}) +
          plot.render();
 }
 

@@ -101,6 +101,27 @@ class CompareTest(results.ResultTest):
             self.assertIn("takes EVENT=PERCENT",
                           self.compare(samples(1, 1), samples(1, 1), limit, status=2))
 
+    def test_suites_are_compared_cell_by_cell(self):
+        old = {("serial", "trees"): samples(100, 100), ("g1", "trees"): samples(50, 50)}
+        new = {("g1", "trees"): samples(60, 60), ("serial", "trees"): samples(90, 90)}
+        text = self.compare(results.suite(old), results.suite(new, cpu="another"), "work=10",
+                            status=REGRESSION)
+        self.assertRegex(text, r"== serial.trees ==\n.*\n.*\n +total: +100 +90 +0.900")
+        self.assertRegex(text, r"ok: serial.trees, work.*\nregression: g1.trees, work")
+        self.assertIn('unlike machines: CPU "a CPU" and "another"', text)
+        self.compare(results.suite(old), results.suite(new), "work=20")
+
+    def test_a_cell_without_results_never_passes(self):
+        whole = {("serial", "trees"): samples(1, 1), ("serial", "sort"): samples(1, 1)}
+        crashed = results.suite({**whole, ("serial", "sort"): None}, failures=[
+            {"config": "serial", "benchmark": "sort", "reason": "it exited with status 3"}])
+        text = self.compare(results.suite(whole), crashed, "work=5", status=CANNOT_TELL)
+        self.assertRegex(text, "cannot tell: .*sort has no finished run in the new suite")
+        self.assertIn("new: a run failed: it exited with status 3", text)
+        self.compare(crashed, crashed, "work=5", status=CANNOT_TELL)
+        self.compare(results.suite({}), results.suite({}), "work=5", status=CANNOT_TELL)
+        self.assertIn("only one holds a suite", self.compare(crashed, samples(1, 1), status=2))
+
 
 if __name__ == "__main__":
     unittest.main()

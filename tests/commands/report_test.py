@@ -55,6 +55,17 @@ class TableTest(results.ResultTest):
         self.assertIn("mmu,,ratio,0.8,,,,,estimated,,the pause log was cut",
                       self.report(run, "--csv", "-"))
 
+    def test_a_folder_stands_for_the_results_of_its_suite(self):
+        (self.folder / "out").mkdir()
+        self.assertIn("out/results.json: No such", self.perfsplit("report", "out", status=2).stderr)
+        self.save(results.suite({("serial", "trees"): results.summary([full_run()] * 2)}),
+                  "out/results.json")
+        for flags in ((), ("--markdown", "-"), ("--html", "-"), ("--csv", "-")):
+            self.assertRegex(self.perfsplit("report", "out", *flags).stdout, r"(?s)trees.*1,?300")
+        self.assertIn("holds a suite",
+                      self.perfsplit("report", "out", "--trace", "-", status=2).stderr)
+        self.assertIn("1.000 to 1.000", self.perfsplit("compare", "out", "out").stdout)
+
 
 class CsvTest(results.ResultTest):
     def rows(self, result):

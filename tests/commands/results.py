@@ -48,6 +48,21 @@ def summary(samples):
             "samples": samples}
 
 
+def suite(cells, cpu="a CPU", failures=()):
+    """`cells` has a summary, or None if every run failed, for each (config, benchmark)."""
+    document = {"schema": "perfsplit/1", "type": "suite", "name": "suite.toml", "pairs": {},
+                "configs": list(dict.fromkeys(config for config, _ in cells)),
+                "benchmarks": list(dict.fromkeys(benchmark for _, benchmark in cells)),
+                "invocations": [{"id": "1", "seed": 1, "shard": "1/1",
+                                 "machine": {"cpu": cpu, "kernel": "6.1"}}],
+                "failures": list(failures), "results": {}}
+    for (config, benchmark), cell in cells.items():
+        document["pairs"].setdefault(config, {})[benchmark] = "done"
+        if cell:
+            document["results"].setdefault(config, {})[benchmark] = cell
+    return document
+
+
 def spans(*pairs):
     return [{"start_ns": start * MS, "end_ns": end * MS} for start, end in pairs]
 

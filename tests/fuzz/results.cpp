@@ -7,6 +7,7 @@
 #include "perfsplit/compare.hpp"
 #include "perfsplit/error.hpp"
 #include "report/documents.hpp"
+#include "report/suite.hpp"
 
 namespace fuzz {
 namespace {
@@ -70,6 +71,13 @@ void exercise_samples(const Summary& summary) {
   check_plain(to_table(compare(summary, steady)) + to_table(compare(steady, summary)));
 }
 
+void exercise_suite(const report::SuiteResults& suite) {
+  check_plain(report::suite_table(suite));
+  check_plain(report::suite_markdown(suite));
+  check_page(report::suite_html(suite));
+  check(!has(report::suite_csv(suite), "\x1b"), "an escape in the CSV");
+}
+
 // Just past the end of the list or object that opens at `start`.
 std::size_t end_of_part(const std::string& text, std::size_t start) {
   int depth = 0;
@@ -101,12 +109,18 @@ std::string mutate(std::string text, unsigned seed) {
 }
 
 bool exercise(const std::string& text) {
+  std::optional<report::SuiteResults> suite;
   report::Result result;
   try {
-    result = report::result_from_json(text);
+    if (report::is_suite_json(text)) {
+      suite = report::suite_from_json(text);
+    } else {
+      result = report::result_from_json(text);
+    }
   } catch (const Error&) {
     return false;
   }
+  if (suite) exercise_suite(*suite);
   std::visit([](const auto& either) { exercise_result(either); }, result);
   if (const auto* summary = std::get_if<Summary>(&result)) exercise_samples(*summary);
   return true;
