@@ -15,6 +15,7 @@ function(perfsplit_internal target)
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_definitions(${target} PRIVATE PERFSPLIT_VERSION="${perfsplit_VERSION}")
   target_include_directories(${target} PRIVATE "${perfsplit_SOURCE_DIR}/src" "${perfsplit_SOURCE_DIR}/include")
 endfunction()
 

@@ -25,7 +25,6 @@ target_include_directories(perfsplit_hooks INTERFACE "$<BUILD_INTERFACE:${perfsp
 file(GLOB sources CONFIGURE_DEPENDS events/*.cpp stats/*.cpp session/*.cpp report/*.cpp capi/*.cpp)
 add_library(perfsplit_objects OBJECT ${sources})
 perfsplit_internal(perfsplit_objects)
-target_compile_definitions(perfsplit_objects PRIVATE PERFSPLIT_VERSION="${perfsplit_VERSION}")
 target_include_directories(perfsplit_objects SYSTEM PRIVATE "${PERFSPLIT_PAPI_INCLUDE_DIR}" "${PERFSPLIT_PFM_INCLUDE_DIR}")
 target_link_libraries(perfsplit_objects
   PUBLIC perfsplit_hooks fmt::fmt "${PERFSPLIT_PAPI_LIBRARY}" "${PERFSPLIT_PFM_LIBRARY}" Threads::Threads

@@ -11,7 +11,7 @@
 namespace perfsplit {
 
 struct Event {
-  enum class Source { synthetic, kernel, papi_preset, native, papi_component, set };
+  enum class Source { synthetic, kernel, papi_preset, native, papi_component, set, runtime };
 
   std::string name;
   std::string label;  // for a table's row
@@ -32,6 +32,7 @@ PERFSPLIT_API std::vector<Event> list_events(std::string_view pattern = {});
 // nearest names, if there is no such event.
 PERFSPLIT_API Event find_event(std::string_view name);
 
+// With every metric that the runtime has registered so far.
 PERFSPLIT_API std::vector<std::string> default_events();
 
 struct Processor {

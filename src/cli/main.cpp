@@ -1,9 +1,11 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <iostream>
+#include <sstream>
 
 #include "cli/subcommand.hpp"
 #include "perfsplit/perfsplit.h"
+#include "report/text.hpp"
 
 namespace perfsplit::cli {
 namespace {
@@ -69,7 +71,11 @@ int main(int argc, char** argv) {
     if (std::cout.flush()) return status;
     std::cerr << "perfsplit: cannot write the output\n";
   } catch (const std::exception& error) {
-    std::cerr << "perfsplit: " << error.what() << '\n';
+    // It may hold a file's or an event's name.
+    std::istringstream lines(error.what());
+    std::cerr << "perfsplit: ";
+    for (std::string line; std::getline(lines, line);)
+      std::cerr << perfsplit::report::printable(line, perfsplit::TableStyle::unicode) << '\n';
   }
   return perfsplit::cli::usage_error;
 }

@@ -16,7 +16,8 @@ perf_event_attr attributes_of(const Encoding& encoding, Follow follow) {
   attributes.exclude_kernel = !encoding.kernel;
   attributes.exclude_hv = !(encoding.user && encoding.kernel);
   attributes.read_format = group_read_format;
-  attributes.inherit = follow == Follow::family;
+  attributes.inherit = follow == Follow::family || follow == Follow::command;
+  attributes.enable_on_exec = follow == Follow::command;
   attributes.inherit_thread = follow == Follow::family;  // and not child processes
 #if defined(__aarch64__)
   constexpr std::uint64_t user_access = 2;

@@ -9,7 +9,12 @@
 
 namespace perfsplit::counters {
 
-enum class Follow : std::uint8_t { thread, thread_with_user_reads, family };
+enum class Follow : std::uint8_t {
+  thread,
+  thread_with_user_reads,
+  family,  // the threads that it starts, too
+  command  // and the processes; from its next exec
+};
 
 // As the kernel writes it.
 struct GroupReading {

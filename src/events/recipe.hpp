@@ -23,7 +23,8 @@ enum class Method {
   gc_count,
   peak_rss,
   counters,
-  papi_component
+  papi_component,
+  metric
 };
 
 struct Recipe {
@@ -33,6 +34,13 @@ struct Recipe {
   std::vector<Term> terms;
   Formula formula;
   std::string papi_name;
+  std::string metric;
+
+  // Whether it is made from a ledger's channels, and so has a value for each thread.
+  [[nodiscard]] bool is_in_ledger() const {
+    return method != Method::gc_count && method != Method::peak_rss &&
+           method != Method::papi_component && method != Method::metric;
+  }
 
   void refuse(std::string reason) {
     method = Method::none;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "events/metrics.hpp"
 #include "events/names.hpp"
 #include "events/resolve.hpp"
 #include "events/sets.hpp"
@@ -88,9 +89,12 @@ Event find_event(std::string_view name) {
 }
 
 std::vector<std::string> default_events() {
-  return {"PAPI_TOT_CYC", "PAPI_TOT_INS", "PAPI_L2_DCM",  "PAPI_L2_ICM",   "gc-count",
-          "ivcsw",        "vcsw",         "major-faults", "page-reclaims", "page-faults",
-          "system-time",  "user-time",    "cpu-time",     "cpu-usage",     "real-time"};
+  std::vector<std::string> names{"PAPI_TOT_CYC",  "PAPI_TOT_INS", "PAPI_L2_DCM", "PAPI_L2_ICM",
+                                 "gc-count",      "ivcsw",        "vcsw",        "major-faults",
+                                 "page-reclaims", "page-faults",  "system-time", "user-time",
+                                 "cpu-time",      "cpu-usage",    "real-time"};
+  for (std::string& metric : events::metric_event_names()) names.push_back(std::move(metric));
+  return names;
 }
 
 }  // namespace perfsplit

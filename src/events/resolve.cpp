@@ -8,6 +8,7 @@
 #include "events/builtin.hpp"
 #include "events/component.hpp"
 #include "events/libraries.hpp"
+#include "events/metrics.hpp"
 #include "events/names.hpp"
 #include "events/sets.hpp"
 #include "events/trial.hpp"
@@ -263,6 +264,7 @@ std::optional<Recipe> Resolver::find(const std::string& name) {
   if (name.empty() || name.size() > max_name_bytes || name.find('\0') != std::string::npos)
     return std::nullopt;
   if (auto recipe = synthetic_recipe(normalized(name))) return recipe;
+  if (auto recipe = find_metric(name, for_command_)) return recipe;
   std::string stem = name;
   const std::optional<Domain> domain = take_domain(stem);
   if (auto recipe = find_counter(stem, domain)) {
@@ -330,6 +332,7 @@ std::vector<std::string> all_names() {
   const auto append = [&](const std::vector<std::string>& more) {
     names.insert(names.end(), more.begin(), more.end());
   };
+  append(metric_event_names());
   append(set_names());
   for (const Preset& preset : papi_presets()) names.push_back(preset.name);
   append(native_names());

@@ -18,7 +18,9 @@ struct Request {
 
 class Resolver {
  public:
-  explicit Resolver(Domain domain = Domain::user) : domain_(domain) {}
+  // A command's metrics are not known until it has run.
+  explicit Resolver(Domain domain = Domain::user, bool for_command = false)
+      : domain_(domain), for_command_(for_command) {}
 
   // Throws an Error for an unknown name.
   Request request(const std::vector<std::string>& names);
@@ -38,6 +40,7 @@ class Resolver {
   const std::vector<CorePmu>& pmus();
 
   Domain domain_;
+  bool for_command_;
   std::optional<std::vector<CorePmu>> pmus_;
 };
 

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "hooks/process.hpp"
+#include "hooks/stat_link.hpp"
 #include "os/clock.hpp"
 
 namespace perfsplit::hooks {
@@ -15,13 +16,15 @@ int table_used = 0;
 int users = 0;
 std::int64_t used_since_ns = 0;
 
-bool is_name(const char* text) {
-  return text != nullptr && *text != '\0' && strnlen(text, sizeof(Name)) < sizeof(Name);
-}
+// Holds the ControlLock, and then shows `stat` what has changed.
+struct Change {
+  Change() = default;
+  Change(const Change&) = delete;
+  Change& operator=(const Change&) = delete;
+  ~Change() { show_names_to_stat(); }
 
-void copy_name(Name& name, const char* text) {
-  std::memcpy(name.data(), text, std::strlen(text) + 1);
-}
+  ControlLock lock;
+};
 
 Collector& collector_of(perfsplit_collector* handle) {
   return table[Window{handle->window}.collector()];
@@ -69,7 +72,8 @@ namespace hooks = perfsplit::hooks;
 
 perfsplit_collector* perfsplit_collector_register(const char* name, perfsplit_reach reach) {
   if (!hooks::is_name(name) || static_cast<unsigned>(reach) > PERFSPLIT_REACH_WORLD) return nullptr;
-  const hooks::ControlLock lock;
+  const hooks::Change change;
+  hooks::join_stat();
   const int number = hooks::free_number();
   if (number < 0) return nullptr;
   hooks::Collector& collector = hooks::table[number];
@@ -88,32 +92,25 @@ perfsplit_collector* perfsplit_collector_register(const char* name, perfsplit_re
 
 void perfsplit_collector_unregister(perfsplit_collector* handle) {
   if (handle == nullptr) return;
-  const hooks::ControlLock lock;
+  const hooks::Change change;
   hooks::Collector& collector = hooks::collector_of(handle);
   hooks::set_attached(collector, false);
   collector.registered = false;
+  hooks::show_own_count_to_stat(hooks::Window{handle->window}.collector());
   collector.own_count = nullptr;
   collector.unregistered_ns = perfsplit::os::now_ns();
 }
 
 int perfsplit_collector_kind(perfsplit_collector* handle, const char* name) {
   if (handle == nullptr || !hooks::is_name(name)) return -1;
-  const hooks::ControlLock lock;
-  auto& kinds = hooks::collector_of(handle).kinds;
-  const int count = static_cast<int>(handle->kind_count);
-  for (int kind = 0; kind < count; ++kind) {
-    if (std::strcmp(kinds[kind].data(), name) == 0) return kind;
-  }
-  if (count == PERFSPLIT_MAX_KINDS) return -1;
-  hooks::copy_name(kinds[count], name);
-  ++handle->kind_count;
-  return count;
+  const hooks::Change change;
+  return hooks::find_or_add_name(hooks::collector_of(handle).kinds, handle->kind_count, name);
 }
 
 void perfsplit_collector_set_callbacks(perfsplit_collector* handle, void (*attach)(void*),
                                        void (*detach)(void*), void* context) {
   if (handle == nullptr) return;
-  const hooks::ControlLock lock;
+  const hooks::Change change;
   hooks::Collector& collector = hooks::collector_of(handle);
   hooks::set_attached(collector, false);
   collector.attach = attach;
@@ -125,20 +122,21 @@ void perfsplit_collector_set_callbacks(perfsplit_collector* handle, void (*attac
 void perfsplit_collector_set_cross_check(perfsplit_collector* handle, std::uint64_t (*count)(void*),
                                          void* context) {
   if (handle == nullptr) return;
-  const hooks::ControlLock lock;
+  const hooks::Change change;
   hooks::collector_of(handle).own_count = count;
   hooks::collector_of(handle).count_context = context;
+  hooks::show_own_count_to_stat(hooks::Window{handle->window}.collector());
 }
 
 void perfsplit_collector_marks_cycles(perfsplit_collector* handle) {
   if (handle == nullptr) return;
-  const hooks::ControlLock lock;
+  const hooks::Change change;
   hooks::collector_of(handle).marks_cycles = true;
 }
 
 int perfsplit_collector_blind_spot(perfsplit_collector* handle, const char* text) {
   if (handle == nullptr || text == nullptr || *text == '\0') return -1;
-  const hooks::ControlLock lock;
+  const hooks::Change change;
   for (char*& spot : hooks::collector_of(handle).blind_spots) {
     if (spot == nullptr) spot = strdup(text);
     if (spot != nullptr && std::strcmp(spot, text) == 0) return 0;

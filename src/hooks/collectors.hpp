@@ -5,6 +5,7 @@
 #include <atomic>
 #include <span>
 
+#include "hooks/names.hpp"
 #include "hooks/window.hpp"
 #include "os/call.hpp"
 
@@ -16,7 +17,6 @@ struct perfsplit_collector {
 
 namespace perfsplit::hooks {
 
-using Name = std::array<char, PERFSPLIT_MAX_NAME + 1>;
 constexpr int max_blind_spots = 8;
 
 // Read and written under the ControlLock.

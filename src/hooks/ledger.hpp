@@ -7,6 +7,7 @@
 
 #include "counters/group.hpp"
 #include "counters/watch.hpp"
+#include "hooks/breakdown.hpp"
 #include "hooks/collectors.hpp"
 #include "hooks/process.hpp"
 #include "hooks/record.hpp"
@@ -65,6 +66,7 @@ struct Account {
   Word doubtful;
   std::array<Word, 2> name;
   Word ended_ns;
+  std::array<Word, max_logged_gauges> gauges_before;  // its thread's window
 
   // Written before the account goes live.
   bool announced = false;
@@ -83,6 +85,7 @@ struct Entry {
   static constexpr int account_shift = 3;        // the account whose window it is, plus one
   static constexpr int serial_shift = 17;
   static constexpr std::uint64_t next_serial = std::uint64_t{1} << serial_shift;
+  static constexpr std::uint64_t window_bits = next_serial - 1;
 
   std::atomic<std::uint64_t> state{0};
   Word uncounted;  // the serial less this is the number of the session's windows
@@ -154,7 +157,8 @@ struct Ledger {
   counters::Layout layout;
 
   int pid = 0;
-  int position = 0;  // among the process's running ledgers
+  bool is_copy = false;  // of another process's, so its descriptors and threads are not ours
+  int position = 0;      // among the process's running ledgers
   int initial_accounts = 0;
   int account_capacity = 0;
   std::atomic<int> accounts_used{0};
@@ -195,9 +199,17 @@ struct Ledger {
   int seats_at_stop = 0;
   std::array<Entry, std::size_t{max_threads} * seats_per_thread> entries;
   Tally tally;
+  Breakdown breakdown;
 
   PERFSPLIT_INLINE Record& record(std::uint64_t head) {
     return *reinterpret_cast<Record*>(reinterpret_cast<char*>(this) + static_cast<RecordId>(head));
+  }
+  // The account whose paused time is the GC part of the real time.
+  Account& timeline_account() { return layout.whole_process ? timeline : accounts[0]; }
+  // The account whose window an entry's state describes.
+  [[nodiscard]] Account* account_named(std::uint64_t state) const {
+    const std::uint64_t number = (state & Entry::window_bits) >> Entry::account_shift;
+    return number == 0 ? nullptr : &accounts[number - 1];
   }
   [[nodiscard]] int number_of(const Account& account) const {
     return static_cast<int>(&account - accounts);

@@ -8,6 +8,7 @@
 
 #include "hooks/in_hook/accounts.hpp"
 #include "hooks/run.hpp"
+#include "hooks/stat_link.hpp"
 
 namespace perfsplit::hooks {
 namespace {
@@ -70,6 +71,34 @@ std::span<Statement> lay_out_statements(Arena& arena, int count, int channels) {
   return {statements, static_cast<std::size_t>(count)};
 }
 
+int metrics_so_far() {
+  return static_cast<int>(std::find(metrics().begin(), metrics().end(), nullptr) -
+                          metrics().begin());
+}
+
+void lay_out_breakdown(Arena& arena, const counters::Layout& layout, Breakdown* breakdown) {
+  const std::size_t lines = line_count(layout.channel_count());
+  // Under `stat` the metrics come later, and it reads histograms from their own files.
+  const bool for_stat = layout.totals_from_outside;
+  const int gauges = for_stat ? gauges_logged_for_stat
+                              : std::min(count_metrics(PERFSPLIT_METRIC_GAUGE), max_logged_gauges);
+  const int histograms = for_stat ? 0 : count_metrics(PERFSPLIT_METRIC_HISTOGRAM);
+  auto* gauge_log = arena.make<Word>(2UL * log_capacity * gauges);
+  auto* kind_sums = arena.make<Word>((kind_rows + 1) * lines);
+  auto* phase_sums = arena.make<Word>(phase_nodes * lines * column_count);
+  auto* buckets = arena.make<std::int64_t>(std::size_t{histogram_row_cells} * histograms);
+  if (breakdown == nullptr) return;
+  breakdown->logged_gauges = gauges;
+  breakdown->gauge_log = gauge_log;
+  breakdown->kinds.handed_over = kind_sums;
+  breakdown->kinds.sums = kind_sums + lines;
+  breakdown->phase_sums = phase_sums;
+  breakdown->metrics = &metrics();
+  breakdown->metrics_at_open = metrics_so_far();
+  breakdown->histogram_capacity = histograms;
+  breakdown->buckets = buckets;
+}
+
 Ledger* lay_out(Arena& arena, const counters::Layout& layout, int threads) {
   const int channels = layout.channel_count();
   const int capacity = threads + (layout.whole_process ? max_adopted_accounts : 0);
@@ -91,6 +120,7 @@ Ledger* lay_out(Arena& arena, const counters::Layout& layout, int threads) {
   auto* totals = arena.make<Split>(2UL * channels);
   auto* solo_lines = arena.make<SoloBook::Line>(channels);
   auto* outer = arena.make<counters::GroupReading>(layout.group_count);
+  lay_out_breakdown(arena, layout, ledger != nullptr ? &ledger->breakdown : nullptr);
   if (ledger == nullptr) return nullptr;
 
   ledger->layout = layout;
@@ -166,7 +196,9 @@ void open_thread_counters(Ledger& ledger, Account& account) {
   account.has_counters = error == 0;
   if (error != 0 && error != ESRCH) ledger.troubles.counter_error = error;
   if (account.has_counters && reads_pages) map_pages(ledger);
-  if (!account.has_counters || layout.inheritance != Inheritance::separate) return;
+  if (!account.has_counters || layout.inheritance != Inheritance::separate ||
+      layout.totals_from_outside)
+    return;
   const int family_error = open_counters(ledger, account, tid, Follow::family, account.family);
   account.has_family = family_error == 0;
   if (family_error != 0 && family_error != ESRCH) ledger.troubles.family_error = family_error;
@@ -245,21 +277,21 @@ void free_those_left_by_hooks() {
 
 }  // namespace
 
-Ledger* open_ledger(const counters::Layout& layout) {
+Ledger* open_ledger(const counters::Layout& layout, os::Mapping (*map)(std::size_t size)) {
   const ControlLock lock;
   free_those_left_by_hooks();
   touch_static_memory();
   list_threads(thread_list, os::thread_id(), layout.whole_process);
   Arena sizing(nullptr);
   lay_out(sizing, layout, thread_list.count);
-  os::Mapping memory = os::Mapping::anonymous(sizing.size());
+  os::Mapping memory = map(sizing.size());
   if (memory.address() == nullptr) return nullptr;
   Arena arena(memory.address());
   Ledger* ledger = lay_out(arena, layout, thread_list.count);
   ledger->memory = std::move(memory);
   ledger->pid = os::process_id();
   // The rest are the host's.
-  ledger->descriptors_left = os::free_descriptors() * 3 / 4;
+  ledger->descriptors_left = os::free_descriptors() * (layout.totals_from_outside ? 1 : 3) / 4;
   ledger->troubles.threads_unlisted = thread_list.complete ? 0 : 1;
   ledger->strangers = !thread_list.complete;
 
@@ -291,6 +323,7 @@ void close_counters_if_free(Ledger& ledger) {
 bool is_reusable(Ledger& ledger) {
   const int own_tid = os::thread_id();
   if (ledger.accounts[0].key.load().tid != own_tid || !is_free_of_hooks(ledger)) return false;
+  if (ledger.breakdown.metrics_at_open != metrics_so_far()) return false;
   if (!ledger.layout.whole_process) return !ledger.threads_changed;
   const ControlLock lock;
   for (Account& account : ledger.used_accounts()) seek_children(ledger, account, nullptr);

@@ -4,6 +4,7 @@
 
 #include "hooks/collectors.hpp"
 #include "hooks/ledger.hpp"
+#include "hooks/stat_link.hpp"
 #include "os/clock.hpp"
 
 namespace perfsplit::hooks {
@@ -33,6 +34,8 @@ void forget_parent() {
     if (&process.slots[index] != own_slot) free_slot(process.slots[index]);
   }
   if (own_slot != nullptr) own_slot->tid = os::thread_id();
+  process.columns_changed();
+  rejoin_stat_in_child();
 }
 
 void set_up() {

@@ -28,12 +28,19 @@ struct Seat {
 constexpr std::uint32_t role_mask = 3;
 constexpr std::uint32_t chosen_role = 4;
 
+// Epochs go in steps of four, so this is no column in any.
+constexpr std::uint32_t stale_column = 3;
+
 struct alignas(64) ThreadSlot {
   std::array<Seat, seats_per_thread> seats{};
   std::atomic<int> tid{0};  // 0 while free
   std::atomic<std::uint32_t> role{0};
+  // Its column, its own windows aside, plus the `column_epoch` in which that was found.
+  std::atomic<std::uint32_t> column_tag{0};
+  std::uint8_t metric_row = 0;
   bool exiting = false;
 };
+static_assert(sizeof(ThreadSlot) == 64);
 
 struct Process {
   std::atomic<std::uint32_t> running{0};  // a bit for each of `ledgers`
@@ -41,7 +48,11 @@ struct Process {
   std::array<std::atomic<Ledger*>, max_running_sessions> ledgers{};
   std::atomic<int> slots_used{0};  // no slot from here on has ever been taken
   Word hooks_without_seat;
+  alignas(64) std::atomic<std::uint32_t> column_epoch{0};
   std::array<ThreadSlot, max_threads> slots{};
+
+  // After anything that may have moved a thread to another column.
+  void columns_changed() { column_epoch += stale_column + 1; }
 };
 
 extern Process process;

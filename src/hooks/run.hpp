@@ -15,7 +15,8 @@ using LedgerHandle = std::unique_ptr<Ledger, LedgerCloser>;
 
 // Opens counters on the calling thread, and on all others if the layout is for the whole process.
 // Null without memory. What the kernel refuses is in the ledger's `troubles`.
-PERFSPLIT_PRIVATE Ledger* open_ledger(const counters::Layout& layout);
+PERFSPLIT_PRIVATE Ledger* open_ledger(
+    const counters::Layout& layout, os::Mapping (*map)(std::size_t size) = os::Mapping::anonymous);
 
 // Whether the calling thread can start it again: its threads are the same and no hook is still in
 // it.
@@ -27,12 +28,16 @@ PERFSPLIT_PRIVATE bool await_hooks(const Ledger& ledger);
 PERFSPLIT_PRIVATE void close_counters_if_free(Ledger& ledger);
 
 // A rehearsal only times the instrument: it leaves other threads' details and the collectors alone.
-enum class Purpose : std::uint8_t { measurement, rehearsal };
+// The run for `perfsplit stat` is a measurement that makes its cross-checks elsewhere.
+enum class Purpose : std::uint8_t { measurement, rehearsal, command };
 
 // Only on the thread that opened the ledger. False if too many are running.
 PERFSPLIT_PRIVATE bool start_run(Ledger& ledger, Purpose purpose);
 // On any thread. Fills the statements and `closing`.
 PERFSPLIT_PRIVATE void stop_run(Ledger& ledger, Purpose purpose, bool read_inner_edge);
+
+// For a copy: all of `stop_run` that needs nothing of the ledger's own process.
+void stop_copy(Ledger& ledger, std::int64_t stop_ns, bool is_stopped);
 
 PERFSPLIT_PRIVATE bool calling_thread_is_in_window();
 

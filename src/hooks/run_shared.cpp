@@ -52,6 +52,7 @@ void set_running(Ledger& ledger, bool running) {
   const bool just_one = ledgers != 0 && (ledgers & (ledgers - 1)) == 0;
   process.lone = just_one ? process.ledgers[std::countr_zero(ledgers)].load() : nullptr;
   process.running = ledgers;
+  process.columns_changed();
   // A thread that claims its slot after this look does so with a full barrier of its own.
   for (int number = 0; number < process.slots_used; ++number) {
     const ThreadSlot& slot = process.slots[number];

@@ -7,11 +7,6 @@ namespace perfsplit::hooks {
 
 enum class RunEdge : std::uint8_t { start, stop };
 
-// The account whose paused time is the GC part of the real time.
-inline Account& timeline_of(Ledger& ledger) {
-  return ledger.layout.whole_process ? ledger.timeline : ledger.accounts[0];
-}
-
 // An idle session leaves the PMU to others.
 void set_counters_enabled(Ledger& ledger, bool enabled);
 

@@ -10,6 +10,7 @@
 #include "hooks/in_hook/sweep.hpp"
 #include "hooks/roles.hpp"
 #include "hooks/run.hpp"
+#include "hooks/run_breakdown.hpp"
 #include "hooks/run_shared.hpp"
 
 namespace perfsplit::hooks {
@@ -26,7 +27,7 @@ void clear_tally(Tally& tally) {
   const std::int64_t logged = tally.logged;
   for (std::int64_t line = 0; line < std::min<std::int64_t>(logged, log_capacity); ++line)
     renew(tally.log[line]);
-  if (logged > log_capacity) renew(tally.lengths);
+  for (int row = 0; row < kind_rows && logged > log_capacity; ++row) renew(tally.lengths[row]);
   const auto clear_collector = [&](std::size_t collector) {
     for (std::size_t slot = collector * PERFSPLIT_MAX_KINDS;
          slot < (collector + 1) * PERFSPLIT_MAX_KINDS; ++slot) {
@@ -39,7 +40,7 @@ void clear_tally(Tally& tally) {
   clear_collector(calibration_collector);
   for (Word* count : {&tally.logged, &tally.unmatched, &tally.dropped, &tally.stray, &tally.foreign,
                       &tally.by_gc_threads, &tally.safepoints, &tally.safepoint_total_ns,
-                      &tally.safepoint_max_ns}) {
+                      &tally.safepoint_max_ns, &tally.rows_used}) {
     *count = 0;
   }
 }
@@ -56,6 +57,7 @@ void clear_account(Ledger& ledger, Account& account) {
 
 // No hook can see the ledger, so records are changed in place.
 void clear_last_run(Ledger& ledger) {
+  clear_breakdown(ledger);
   clear_tally(ledger.tally);
   for (int seat = 0; seat < ledger.seats_at_stop; ++seat) renew(ledger.entries[seat]);
   ledger.solo.head = 0;
@@ -194,7 +196,7 @@ void take_origins(Ledger& ledger) {
       ledger.origin_readings[channel] = ledger.inner_start[channel] = record.cells()[channel].last;
     }
   });
-  read_record(ledger, timeline_of(ledger),
+  read_record(ledger, ledger.timeline_account(),
               [&](const Record& record) { ledger.origin_paused_ns = record.paused_ns; });
 }
 
@@ -248,7 +250,8 @@ bool start_run(Ledger& ledger, Purpose purpose) {
     if (ledger.position == max_running_sessions) return false;
     clear_last_run(ledger);
     set_counters_enabled(ledger, true);
-    if (purpose == Purpose::measurement) {
+    prepare_kinds(ledger, purpose);
+    if (purpose != Purpose::rehearsal) {
       reclaim_slots_of_dead_threads();
       drop_rules_of_dead_threads();
       match_roles(ledger, false);
@@ -269,7 +272,9 @@ bool start_run(Ledger& ledger, Purpose purpose) {
     ledger.closing.cross_checks = {};
     if (purpose == Purpose::measurement) read_cross_checks(ledger, RunEdge::start);
     ledger.starter = __builtin_thread_pointer();
+    read_metrics_at_start(ledger, purpose);
     take_origins(ledger);
+    take_in_gauges_and_phases(ledger);
   }
   if (slot == nullptr) return true;
   Entry& entry = ledger.entries[slot->seats[0].number];

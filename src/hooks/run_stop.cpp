@@ -4,6 +4,7 @@
 #include "hooks/in_hook/solo.hpp"
 #include "hooks/in_hook/sweep.hpp"
 #include "hooks/run.hpp"
+#include "hooks/run_breakdown.hpp"
 #include "hooks/run_shared.hpp"
 
 namespace perfsplit::hooks {
@@ -138,8 +139,8 @@ std::int64_t copy_kinds(Ledger& ledger) {
       windows += ledger.closing.kinds[slot].windows;
     }
   };
-  for (std::size_t collector = 0; collector < collectors().size(); ++collector)
-    copy_collector(collector);
+  const std::size_t count = ledger.is_copy ? PERFSPLIT_MAX_COLLECTORS : collectors().size();
+  for (std::size_t collector = 0; collector < count; ++collector) copy_collector(collector);
   copy_collector(calibration_collector);
   return windows;
 }
@@ -162,8 +163,10 @@ bool cut_open_windows(Ledger& ledger) {
         return std::clamp(ns, closing.start_ns, closing.stop_ns);
       };
       const std::int64_t end_ns = entry.end_ns > entry.start_ns ? entry.end_ns : closing.stop_ns;
+      const Account* account = ledger.account_named(state);
       closing.cut[closing.cut_count++] = {static_cast<int>(entry.kind_slot), in_run(entry.start_ns),
-                                          in_run(end_ns)};
+                                          in_run(end_ns),
+                                          account != nullptr ? account->key.load().tid : 0};
     }
   }
   // Of too many, those that have an end are the ones that a tally may hold already.
@@ -208,7 +211,7 @@ void stop_run(Ledger& ledger, Purpose purpose, bool read_inner_edge) {
     copy_sums(ledger, *own, ledger.statements[ledger.number_of(*own)].channels);
   if (ledger.layout.whole_process) {
     seek_all_children(ledger, nullptr);
-    if (ledger.strangers && purpose == Purpose::measurement) bring_process_clock_up_to_date();
+    if (ledger.strangers && purpose != Purpose::rehearsal) bring_process_clock_up_to_date();
     sweep_at_stop(ledger, caller);
   } else if (own == nullptr) {
     ProcessUsage usage(ledger);
@@ -216,7 +219,7 @@ void stop_run(Ledger& ledger, Purpose purpose, bool read_inner_edge) {
                  OtherReader::Occasion::run_boundary);
   }
   if (own != ledger.accounts) copy_starter_sums(ledger, false, ledger.statements[0].channels);
-  read_record(ledger, timeline_of(ledger),
+  read_record(ledger, ledger.timeline_account(),
               [&](const Record& record) { closing.paused_ns = record.paused_ns; });
   closing.paused_ns =
       std::clamp<std::int64_t>(closing.paused_ns + ledger.solo.real.moved - ledger.origin_paused_ns,
@@ -226,13 +229,38 @@ void stop_run(Ledger& ledger, Purpose purpose, bool read_inner_edge) {
   const ControlLock lock;
   ledger.starter = nullptr;
   if (purpose == Purpose::measurement) read_cross_checks(ledger, RunEdge::stop);
+  if (purpose != Purpose::rehearsal) read_metrics_at_stop(ledger);
   withdraw_from_hooks(ledger);
+  close_phases(ledger);
   write_statements(ledger, own, purpose);
   constexpr int attempts = 8;
   for (int attempt = 0; attempt < attempts && !cut_open_windows(ledger); ++attempt) {
   }
   closing.hooks_without_seat = process.hooks_without_seat - closing.hooks_without_seat;
   set_counters_enabled(ledger, false);
+}
+
+void stop_copy(Ledger& ledger, std::int64_t stop_ns, bool is_stopped) {
+  read_metrics_at_stop(ledger);
+  if (is_stopped) return;
+  Closing& closing = ledger.closing;
+  closing.start_ns = ledger.origin_ns;
+  closing.stop_ns = std::max(stop_ns, closing.start_ns);
+  NoReader no_reader;
+  settle(ledger, ledger.timeline, ledger.starter_spare, 0, closing.stop_ns, no_reader);
+  closing.paused_ns = ledger.record(ledger.timeline.head).paused_ns - ledger.origin_paused_ns;
+  closing.unknown_at_stop.fill(std::numeric_limits<std::int64_t>::max() / 2);
+  ledger.seats_at_stop = static_cast<int>(ledger.entries.size());
+  for (PhaseBook& phase : ledger.breakdown.phases) {
+    if (phase.open) phase.doubtful = 1;
+  }
+  close_phases(ledger);
+  copy_starter_sums(ledger, false, ledger.statements[0].channels);
+  write_statements(ledger, nullptr, Purpose::rehearsal);
+  // Whoever reads the copy knows how stale it is.
+  for (Statement& statement : ledger.statements) statement.fully_read = true;
+  cut_open_windows(ledger);
+  closing.hooks_without_seat = 0;
 }
 
 }  // namespace perfsplit::hooks

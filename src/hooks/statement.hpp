@@ -42,6 +42,7 @@ struct CutWindow {
   int kind_slot = 0;
   std::int64_t start_ns = 0;
   std::int64_t end_ns = 0;
+  int tid = 0;
 };
 
 struct KindFigures {

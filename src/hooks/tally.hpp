@@ -11,17 +11,20 @@
 namespace perfsplit::hooks {
 
 constexpr int log_capacity = 10'000;
+// The first kinds have a row each for their lengths and their costs. The rest share row 0.
+constexpr int kind_rows = 17;
 
 struct KindTally {
   Word total_ns;
   Word max_ns;
   Word cycles;
+  Word row;
   std::atomic<std::int64_t> windows{0};  // added last: then the rest of a window has been recorded
 };
 
 struct LoggedWindow {
   Word start_ns;
-  Word kind_slot;
+  Word kind_and_thread;  // the thread's id, or 0 for the starter, above the kind's slot
   std::atomic<std::int64_t> end_ns{0};  // stored last
 };
 
@@ -54,23 +57,37 @@ struct Tally {
   Word safepoint_max_ns;
   std::array<KindTally, kind_slots> kinds;
   std::array<Word, kind_slots> abandoned;
-  std::array<Word, histogram::buckets> lengths;  // of the windows that are not in the log
+  Word rows_used;
+  // Of the windows that are not in the log.
+  std::array<std::array<Word, histogram::buckets>, kind_rows> lengths;
   std::array<LoggedWindow, log_capacity> log;
 
-  // The two branches take about as many instructions, so one calibration holds for both.
-  PERFSPLIT_INLINE void record(int kind_slot, std::int64_t start_ns, std::int64_t end_ns) {
+  PERFSPLIT_INLINE std::int64_t row_of(int kind_slot) {
+    Word& row = kinds[kind_slot].row;
+    if (row == 0 && rows_used + 1 < kind_rows) [[unlikely]] {
+      if (const std::int64_t next = rows_used.add(1) + 1; next < kind_rows) row.set_if_zero(next);
+    }
+    return row;
+  }
+
+  // Returns the window's place in the log, which may be past its end. The two branches take about
+  // as many instructions, so one calibration holds for both.
+  PERFSPLIT_INLINE std::int64_t record(int kind_slot, std::int64_t tid, std::int64_t start_ns,
+                                       std::int64_t end_ns) {
     const std::int64_t length = end_ns - start_ns;
-    if (const std::int64_t place = logged.add(1); place < log_capacity) {
+    KindTally& kind = kinds[kind_slot];
+    const std::int64_t place = logged.add(1);
+    if (place < log_capacity) {
       log[place].start_ns = start_ns;
-      log[place].kind_slot = kind_slot;
+      log[place].kind_and_thread = tid << 32 | kind_slot;
       log[place].end_ns.store(end_ns, std::memory_order_release);
     } else {
-      lengths[histogram::bucket_of(length)].add(1);
+      lengths[kind.row][histogram::bucket_of(length)].add(1);
     }
-    KindTally& kind = kinds[kind_slot];
     kind.total_ns.add(length);
     kind.max_ns.raise_to(length);
     kind.windows.fetch_add(1, std::memory_order_release);
+    return place;
   }
 };
 

@@ -36,6 +36,10 @@ class Word {
                                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
     }
   }
+  void set_if_zero(std::int64_t value) {
+    std::int64_t zero = 0;
+    __atomic_compare_exchange_n(&value_, &zero, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  }
   void set_bits(std::int64_t bits) { __atomic_fetch_or(&value_, bits, __ATOMIC_RELAXED); }
 
  private:

@@ -9,7 +9,8 @@ namespace perfsplit::os {
 
 inline Descriptor open_event(perf_event_attr& attributes, int tid, int cpu, int leader) {
   attributes.size = sizeof attributes;
-  return Descriptor(call(SYS_perf_event_open, &attributes, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC));
+  return out_of_the_way(
+      Descriptor(call(SYS_perf_event_open, &attributes, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC)));
 }
 
 inline long set_enabled(int descriptor, bool enabled) {

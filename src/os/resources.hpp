@@ -54,8 +54,13 @@ class PERFSPLIT_PRIVATE Mapping {
   static Mapping anonymous(std::size_t size);
   // A perf event's header page and ring. The kernel overwrites a ring that is not `writable`.
   static Mapping of_event(int descriptor, std::size_t ring_pages, bool writable);
+  // Shared and writable.
+  static Mapping of_file(int descriptor, std::size_t offset, std::size_t size, bool faulted_in);
 
   [[nodiscard]] void* address() const { return address_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  // For memory that lasts as long as the process.
+  void* release() { return std::exchange(address_, nullptr); }
 
  private:
   void* address_ = nullptr;
@@ -70,6 +75,10 @@ inline int process_id() { return static_cast<int>(call(SYS_getpid)); }
 
 // How many more descriptors the process may open.
 PERFSPLIT_PRIVATE long free_descriptors();
+
+// From now on, perf events get descriptors far above those that a program would get next.
+void keep_events_out_of_the_way();
+PERFSPLIT_PRIVATE Descriptor out_of_the_way(Descriptor descriptor);
 
 // Acts as a memory barrier on every thread, so that hooks need none of their own.
 void fence_all_threads();

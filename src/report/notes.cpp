@@ -33,6 +33,20 @@ class Notes {
       add(ratio.status, "", ratio.reason, ratio.name);
   }
 
+  // Of a kind or a phase, only causes that the whole has not said.
+  void add_part(const std::string& part, const std::vector<Value>& events) {
+    for (const Value& value : events) {
+      const auto said = [&](const Cause& cause) {
+        return cause.reason == value.reason && (!cause.is_of_parts || cause.names.back() == part);
+      };
+      if (value.status == Status::exact || std::any_of(causes_.begin(), causes_.end(), said))
+        continue;
+      add(value.status, "", value.reason, part);
+      for (Cause& cause : causes_)
+        cause.is_of_parts = cause.is_of_parts || cause.names.front() == part;
+    }
+  }
+
   // Only where it could change what a reader concludes.
   void add_overhead(const EventHeading& event, double total, double gc, double windows) {
     if (!event.overhead) return;
@@ -49,7 +63,7 @@ class Notes {
     subtracted_ = cost.subtracted;
   }
 
-  [[nodiscard]] std::string render(bool has_collector,
+  [[nodiscard]] std::string render(bool calls_all_non_gc,
                                    const std::vector<std::string>& warnings) const {
     std::string text;
     const auto line = [&](const std::string& note) {
@@ -60,7 +74,7 @@ class Notes {
     if (!overheads_.empty())
       line(fmt::format("the instrument's own cost, {}: {}", subtracted_ ? "subtracted" : "included",
                        fmt::join(overheads_, "; ")));
-    if (!has_collector) line("no collector attached, so all work is non-GC");
+    if (calls_all_non_gc) line("no collector attached, so all work is non-GC");
     for (const std::string& warning : warnings) line(warning);
     return text;
   }
@@ -70,6 +84,7 @@ class Notes {
     std::string verdict;
     std::string reason;
     std::vector<std::string> names;
+    bool is_of_parts = false;
   };
 
   void add(Status status, const std::string& subject, const std::string& reason,
@@ -90,6 +105,13 @@ class Notes {
   bool subtracted_ = false;
 };
 
+// A command with no collector has no split, and says why itself.
+bool calls_all_non_gc(const Measurement& measurement) {
+  return measurement.gc.collectors.empty() &&
+         std::any_of(measurement.events.begin(), measurement.events.end(),
+                     [](const Value& value) { return value.mutator.has_value(); });
+}
+
 }  // namespace
 
 std::string notes_of(const Measurement& measurement, TableStyle style) {
@@ -100,15 +122,16 @@ std::string notes_of(const Measurement& measurement, TableStyle style) {
                        static_cast<double>(measurement.gc.windows));
   }
   for (const Ratio& ratio : measurement.ratios) notes.add_ratio(ratio);
-  return notes.render(!measurement.gc.collectors.empty(), measurement.warnings);
+  for (const auto& [name, kind] : measurement.gc.kinds) notes.add_part("kind " + name, kind.events);
+  for (const PhaseFigures& phase : measurement.phases)
+    notes.add_part("phase " + phase.name, phase.events);
+  return notes.render(calls_all_non_gc(measurement), measurement.warnings);
 }
 
 std::string notes_of(const Summary& summary, TableStyle style) {
   double windows = 0;
-  bool has_collector = false;
   for (const Measurement& sample : summary.samples) {
     windows += static_cast<double>(sample.gc.windows) / static_cast<double>(summary.samples.size());
-    has_collector = has_collector || !sample.gc.collectors.empty();
   }
   Notes notes(style);
   for (const EventSummary& event : summary.events) {
@@ -117,7 +140,8 @@ std::string notes_of(const Summary& summary, TableStyle style) {
                        event.gc.value_or(Statistics{}).mean, windows);
   }
   for (const Ratio& ratio : summary.ratios) notes.add_ratio(ratio);
-  return notes.render(has_collector, summary.warnings);
+  return notes.render(std::all_of(summary.samples.begin(), summary.samples.end(), calls_all_non_gc),
+                      summary.warnings);
 }
 
 }  // namespace perfsplit::report

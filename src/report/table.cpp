@@ -6,80 +6,36 @@
 #include <ostream>
 
 #include "perfsplit/report.hpp"
+#include "report/cells.hpp"
+#include "report/detail_tables.hpp"
 #include "report/notes.hpp"
 #include "report/text.hpp"
 #include "report/words.hpp"
-#include "session/columns.hpp"
+#include "stats/statistics.hpp"
 
 namespace perfsplit {
 namespace {
 
-using report::format_figure;
-using report::Grid;
-using report::printable;
+using namespace report;  // NOLINT(google-build-using-namespace)
 
 constexpr std::size_t cell_width = 14;
-
-// "n/a" was not counted, and has a note; "-" does not apply.
-std::string absent_mark(const EventHeading& event, Column column) {
-  const bool by_nature = event.status != Status::unavailable && column != Column::total &&
-                         (event.split_reason == total_only || event.split_status == Status::exact ||
-                          event.unit == "percent");
-  return by_nature ? "-" : "n/a";
-}
-
-std::string marked(Status status, const std::string& figure) {
-  return status == Status::estimated ? "~" + figure : figure;
-}
-
-// cpu-usage has no figure for the GC as a whole, so a table without concurrent work shows the
-// pause's.
-template <class Figure>
-Column stand_in(const Columns<Figure>& figures, Column column) {
-  return column == Column::gc && !figures.gc && !figures.gc_concurrent && figures.gc_pause
-             ? Column::gc_pause
-             : column;
-}
-
-std::string value_cell(const Value& value, Column column, std::int64_t operations,
-                       TableStyle style) {
-  if (value.fractional) column = stand_in(*value.fractional, column);
-  const std::optional<double> number = value.number(column);
-  if (!number) return absent_mark(value, column);
-  // A double would lose the last digits of a very large count.
-  const bool is_whole_count = value.unit == "count" && !value.fractional && operations == 1;
-  return marked(status_in(value, column),
-                is_whole_count
-                    ? report::with_commas(value.in(column).value_or(0))
-                    : format_figure(*number / static_cast<double>(operations), value.unit, style));
-}
 
 class SplitTable {
  public:
   SplitTable(bool has_concurrent, TableStyle style)
-      : columns_(has_concurrent ? std::vector{Column::mutator, Column::gc_pause,
-                                              Column::gc_concurrent, Column::total}
-                                : std::vector{Column::mutator, Column::gc, Column::total}),
+      : columns_(shown_columns(has_concurrent)),
         grid_(widths(columns_.size()), style),
         style_(style) {}
 
-  void add_heading(const std::string& title) {
-    constexpr std::array<const char*, 5> names{"Total", "non-GC", "GC", "GC pause",
-                                               "GC concurrent"};
-    grid_.add_heading(
-        row(title, [&](Column column) { return names.at(static_cast<std::size_t>(column)); }));
-  }
+  void add_heading(const std::string& title) { grid_.add_heading(row(title, title_of)); }
   void add_value(const Value& value, std::int64_t operations) {
     grid_.add_row(row(printable(value.label, style_) + ":", [&](Column column) {
       return value_cell(value, column, operations, style_);
     }));
   }
   void add_ratio(const Ratio& ratio) {
-    grid_.add_row(row(printable(ratio.label, style_) + ":", [&](Column column) -> std::string {
-      const std::optional<double>& figure = ratio.in(column);
-      if (!figure) return ratio.status == Status::unavailable ? "n/a" : "-";
-      return marked(ratio.status, format_figure(*figure, ratio.unit, style_));
-    }));
+    grid_.add_row(row(printable(ratio.label, style_) + ":",
+                      [&](Column column) { return ratio_cell(ratio, column, style_); }));
   }
   [[nodiscard]] std::string render() const { return grid_.render(); }
 
@@ -102,11 +58,6 @@ class SplitTable {
   TableStyle style_;
 };
 
-bool has_concurrent_work(const Measurement& measurement) {
-  return std::any_of(measurement.events.begin(), measurement.events.end(),
-                     [](const Value& value) { return value.number(Column::gc_concurrent) > 0; });
-}
-
 std::string spawned_threads(const Measurement& measurement, TableStyle style) {
   constexpr std::int64_t most_shown = 32;
   const auto time = [&](const std::optional<std::int64_t>& ns) {
@@ -116,9 +67,10 @@ std::string spawned_threads(const Measurement& measurement, TableStyle style) {
   std::int64_t count = 0;
   for (const ThreadFigures& thread : measurement.threads) {
     if (!thread.spawned || count++ >= most_shown) continue;
-    lines +=
-        fmt::format("  #{} {} ({}) real: {}, cpu: {}", count - 1, printable(thread.name, style),
-                    report::word_for(thread.role), time(thread.real_ns), time(thread.cpu_ns));
+    lines += fmt::format("  #{} {} ({}) {}cpu: {}", count - 1, printable(thread.name, style),
+                         report::word_for(thread.role),
+                         thread.real_ns ? "real: " + time(thread.real_ns) + ", " : "",
+                         time(thread.cpu_ns));
     if (thread.cpu_ns && thread.real_ns > 0) {
       lines += ", " + format_figure(100 * static_cast<double>(*thread.cpu_ns) /
                                         static_cast<double>(thread.real_ns.value_or(1)),
@@ -132,12 +84,6 @@ std::string spawned_threads(const Measurement& measurement, TableStyle style) {
   return count == 0 ? ""
                     : fmt::format("{} new {} spawned\n{}", report::with_commas(count),
                                   count == 1 ? "thread was" : "threads were", lines);
-}
-
-std::string join_parts(std::initializer_list<std::string> parts) {
-  std::string text;
-  for (const std::string& part : parts) text += text.empty() || part.empty() ? part : "\n" + part;
-  return text;
 }
 
 class SummaryTable {
@@ -178,6 +124,38 @@ class SummaryTable {
               static_cast<double>(operations));
   }
 
+  // What each sample has beyond the event's columns: a rate, a gauge's levels, and phases.
+  void add_details(const EventSummary& event, const std::vector<Measurement>& samples) {
+    const auto add = [&](const std::string& label, auto figure_of) {
+      std::vector<long double> figures;
+      for (const Measurement& sample : samples) {
+        if (const std::optional<double> figure = figure_of(sample)) figures.push_back(*figure);
+      }
+      if (!samples.empty() && figures.size() == samples.size())
+        add_row(printable(label, style_), stats::describe(std::move(figures)), event.unit,
+                event.status);
+    };
+    add("per second", [&](const Measurement& sample) {
+      const Value* value = find_exactly(sample.events, event.name);
+      return value != nullptr ? value->per_second : std::nullopt;
+    });
+    for (const bool peak : {true, false}) {
+      add(peak ? "peak" : "mean", [&](const Measurement& sample) -> std::optional<double> {
+        const Gauge* gauge = find_exactly(sample.gauges, event.name);
+        if (gauge == nullptr) return std::nullopt;
+        return peak ? static_cast<double>(gauge->peak) : gauge->mean;
+      });
+    }
+    if (samples.empty() || !event.total || event.total->max == 0) return;
+    for (const PhaseFigures& first : samples.front().phases) {
+      add("in " + first.name, [&](const Measurement& sample) {
+        const PhaseFigures* phase = find_exactly(sample.phases, first.name);
+        const Value* value = phase != nullptr ? find_exactly(phase->events, event.name) : nullptr;
+        return value != nullptr ? value->number() : std::nullopt;
+      });
+    }
+  }
+
   [[nodiscard]] std::string render() const { return grid_.render(); }
 
  private:
@@ -210,16 +188,19 @@ std::string to_table(const Measurement& measurement, TableStyle style) {
     if (measurement.operations > 0 && value.total && is_divisible(value))
       table.add_value(value, measurement.operations);
   }
-  return join_parts(
-      {table.render(), spawned_threads(measurement, style), report::notes_of(measurement, style)});
+  return join_parts({table.render(), pause_tables(measurement.gc, style),
+                     metric_tables(measurement, style), phase_tables(measurement, style),
+                     spawned_threads(measurement, style), report::notes_of(measurement, style)});
 }
 
 std::string to_table(const Summary& summary, TableStyle style) {
   const bool has_concurrent =
       std::any_of(summary.samples.begin(), summary.samples.end(), has_concurrent_work);
   SummaryTable table(style);
-  for (const EventSummary& event : summary.events)
+  for (const EventSummary& event : summary.events) {
     table.add_event(event, has_concurrent, summary.operations);
+    table.add_details(event, summary.samples);
+  }
   if (summary.pauses.total_ns.max > 0) {
     table.add_heading("Pauses");
     table.add_row("sum", summary.pauses.total_ns, "ns");

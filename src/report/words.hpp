@@ -24,8 +24,8 @@ constexpr std::array<const char*, 3> words_of(Role /*kind*/) {
   return {"mutator", "gc", "runtime"};
 }
 constexpr std::array<const char*, 2> words_of(Scope /*kind*/) { return {"process", "thread"}; }
-constexpr std::array<const char*, 6> words_of(Event::Source /*kind*/) {
-  return {"synthetic", "kernel", "preset", "native", "component", "set"};
+constexpr std::array<const char*, 7> words_of(Event::Source /*kind*/) {
+  return {"synthetic", "kernel", "preset", "native", "component", "set", "runtime"};
 }
 
 template <class Enum>

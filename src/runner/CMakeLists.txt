@@ -7,3 +7,14 @@ target_include_directories(perfsplit_runner PRIVATE "${perfsplit_SOURCE_DIR}/bin
 target_link_libraries(perfsplit_runner
   PUBLIC perfsplit_hooks fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+file(RELATIVE_PATH to_libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_source_files_properties(stat/loaders.cpp PROPERTIES
+  COMPILE_DEFINITIONS "PERFSPLIT_LOADERS_FROM_PROGRAMS=\"${to_libraries}/perfsplit\"")
+
+add_executable(perfsplit_launch stat/launch.c)
+perfsplit_warnings(perfsplit_launch)
+set_target_properties(perfsplit_launch PROPERTIES OUTPUT_NAME launch RUNTIME_OUTPUT_DIRECTORY "${PERFSPLIT_LOADERS_BUILD_DIR}")
+add_dependencies(perfsplit_runner perfsplit_launch)
+if(PERFSPLIT_INSTALL)
+  install(TARGETS perfsplit_launch DESTINATION "${PERFSPLIT_LOADERS_INSTALL_DIR}")
+endif()

@@ -1,6 +1,7 @@
 // Counting a whole command: totals from outside, and the split from its processes' ledgers.
 #pragma once
 
+#include <csignal>
 #include <functional>
 #include <map>
 #include <memory>
@@ -8,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "perfsplit/measurement.hpp"
+#include "perfsplit/summary.hpp"
 
 namespace perfsplit::runner {
 
@@ -60,6 +61,24 @@ struct Outcome {
   std::vector<HookedProcess> processes;
 };
 
+// While one lives, the signals that `run` passes on wait for it, and do not end this process.
+class HeldSignals {
+ public:
+  HeldSignals();
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals();
+
+  // One of them, or SIGCHLD.
+  [[nodiscard]] std::optional<siginfo_t> take(std::int64_t patience_ns) const;
+  void release_in_child() const;
+
+ private:
+  sigset_t held_{};
+  sigset_t mask_before_{};
+  bool ignored_children_ = false;
+};
+
 // Resolves the events once, and runs any number of commands, one at a time and on the main thread.
 // It makes this process the reaper of its commands' orphans. Children that this process has when a
 // command is let go are neither counted nor reaped.
@@ -78,6 +97,9 @@ class CommandCounter {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// As `summarize`, but runs may differ in the metrics that they published.
+Summary summarize_runs(std::vector<Measurement> runs);
 
 // The file that would be executed, looked for on the command's own PATH; absent if there is none.
 std::optional<std::string> find_program(const Command& command);

@@ -49,9 +49,40 @@ Books::Books(const Plan& plan, const Split* channels) {
   }
 }
 
+void Books::add(const Books& other, int sign) {
+  const auto add_split = [sign](Split& sum, const Split& part) {
+    for (int column = 0; column < hooks::column_count; ++column) sum[column] += sign * part[column];
+  };
+  pair_with(other, add_split);
+  for (std::size_t block = 0; block < std::min(enabled_ns.size(), other.enabled_ns.size());
+       ++block) {
+    add_split(enabled_ns[block], other.enabled_ns[block]);
+    add_split(running_ns[block], other.running_ns[block]);
+  }
+  for (const auto& [name, split] : other.metrics) add_split(metrics[name], split);
+}
+
 void Books::lower_splits(Status to, const std::string& why) {
   for (Soundness& soundness : software_soundness) soundness.lower_split(to, why);
   term_soundness.lower_split(to, why);
+  metric_soundness.lower_split(to, why);
+}
+
+void Books::lower_by(const Books& other) {
+  real_soundness.lower_by(other.real_soundness);
+  for (std::size_t channel = 0; channel < software.size(); ++channel)
+    software_soundness[channel].lower_by(other.software_soundness[channel]);
+  term_soundness.lower_by(other.term_soundness);
+  metric_soundness.lower_by(other.metric_soundness);
+}
+
+void enter_group(const counters::Layout& layout, int group, const counters::GroupReading& reading,
+                 std::vector<Split>& channels) {
+  const auto [first, size] = layout.groups[group];
+  for (int member = 0; member < size; ++member)
+    channels[layout.counter_channel(first + member)] = {reading.counts[member]};
+  channels[layout.enabled_channel(group)] = {reading.enabled_ns};
+  channels[layout.running_channel(group)] = {reading.running_ns};
 }
 
 void move_from_mutator(Split& split, hooks::Column column, std::int64_t amount) {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "counters/group.hpp"
 #include "hooks/record.hpp"
 #include "perfsplit/measurement.hpp"
 #include "session/plan.hpp"
@@ -32,15 +34,22 @@ struct Books {
   // For each block; empty if the counters are known to have counted all the time.
   std::vector<Split> enabled_ns;
   std::vector<Split> running_ns;
+  std::map<std::string, Split> metrics;  // the runtime's own counters
 
   Soundness real_soundness;
   std::array<Soundness, counters::software_count> software_soundness;
   Soundness term_soundness;
+  Soundness metric_soundness;
   bool windows_span_ticks = false;
 
   // Empty books if `channels` is null. Sums each term over the types of core.
   Books(const Plan& plan, const Split* channels);
 
+  // The counts alone, of books of the same plan.
+  void add(const Books& other, int sign = 1);
+
+  // Makes each soundness no better than `other`'s.
+  void lower_by(const Books& other);
   // Every count, and not the real time.
   void lower_splits(Status to, const std::string& why);
 
@@ -53,6 +62,10 @@ struct Books {
     for (std::size_t term = 0; term < terms.size(); ++term) visit(terms[term], other.terms[term]);
   }
 };
+
+// Puts a reading, which has no columns, in the mutator's column of its channels.
+void enter_group(const counters::Layout& layout, int group, const counters::GroupReading& reading,
+                 std::vector<Split>& channels);
 
 // Moves at most what the mutator's column holds.
 void move_from_mutator(Split& split, hooks::Column column, std::int64_t amount);

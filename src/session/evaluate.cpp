@@ -31,18 +31,6 @@ Value with_soundness(const Recipe& recipe, const Soundness& soundness) {
   return value;
 }
 
-Value additive_value(const Recipe& recipe, Split split, const Soundness& soundness) {
-  Value value = with_soundness(recipe, soundness);
-  for (std::int64_t& part : split) part = std::max<std::int64_t>(part, 0);
-  if (value.status != Status::unavailable) value.total = sum_of(split);
-  if (value.split_status == Status::unavailable) return value;
-  value.mutator = split[mutator];
-  value.gc = split[pause] + split[concurrent];
-  value.gc_pause = split[pause];
-  value.gc_concurrent = split[concurrent];
-  return value;
-}
-
 Value fractional_value(const Recipe& recipe, const Columns<double>& figures, Soundness soundness) {
   if (!figures.total) soundness.lower(Status::unavailable, reasons::zero_divisor);
   Value value = with_soundness(recipe, soundness);
@@ -185,6 +173,18 @@ Value multiplexed_value(const Recipe& recipe, const Scaled& scaled, Soundness so
 
 }  // namespace
 
+Value additive_value(const Recipe& recipe, Split split, const Soundness& soundness) {
+  Value value = with_soundness(recipe, soundness);
+  for (std::int64_t& part : split) part = std::max<std::int64_t>(part, 0);
+  if (value.status != Status::unavailable) value.total = sum_of(split);
+  if (value.split_status == Status::unavailable) return value;
+  value.mutator = split[mutator];
+  value.gc = split[pause] + split[concurrent];
+  value.gc_pause = split[pause];
+  value.gc_concurrent = split[concurrent];
+  return value;
+}
+
 Split system_share(const Split& cpu, const Split& sampled) {
   Split share{};
   for (const auto part : parts) share[part] = std::clamp<std::int64_t>(sampled[part], 0, cpu[part]);
@@ -203,9 +203,10 @@ Value unavailable_value(const Recipe& recipe, const std::string& reason) {
   return with_soundness(recipe, soundness);
 }
 
-Value total_only_value(const Recipe& recipe, std::int64_t total) {
-  Value value =
-      with_soundness(recipe, {Status::exact, "", Status::unavailable, std::string(total_only)});
+Value total_only_value(const Recipe& recipe, std::int64_t total, Soundness soundness) {
+  if (soundness.status == Status::unavailable) return with_soundness(recipe, soundness);
+  soundness.lower_split(Status::unavailable, std::string(total_only));
+  Value value = with_soundness(recipe, soundness);
   value.total = total;
   return value;
 }

@@ -9,7 +9,8 @@ namespace perfsplit::session {
 Value evaluate(const Plan& plan, std::size_t recipe, const Books& books);
 
 Value unavailable_value(const events::Recipe& recipe, const std::string& reason);
-Value total_only_value(const events::Recipe& recipe, std::int64_t total);
+Value additive_value(const events::Recipe& recipe, Split split, const Soundness& soundness);
+Value total_only_value(const events::Recipe& recipe, std::int64_t total, Soundness soundness = {});
 
 // `values` holds all of the ratio's events.
 Ratio evaluate(const events::RatioRecipe& recipe, const std::vector<Value>& values);

@@ -6,31 +6,16 @@
 
 #include "events/names.hpp"
 #include "perfsplit/error.hpp"
+#include "session/columns.hpp"
+#include "session/detail_values.hpp"
 #include "session/evaluate.hpp"
 #include "session/pass.hpp"
 #include "session/reasons.hpp"
 #include "session/totals.hpp"
 
 namespace perfsplit::session {
-namespace {
 
 using events::Method;
-
-bool is_per_thread(const events::Recipe& recipe) {
-  return recipe.method != Method::gc_count && recipe.method != Method::peak_rss &&
-         recipe.method != Method::papi_component;
-}
-
-ThreadFigures figures_of(const Plan& plan, const Thread& thread) {
-  ThreadFigures figures = thread.figures;
-  for (std::size_t recipe = 0; recipe < plan.recipes.size(); ++recipe) {
-    if (is_per_thread(plan.recipes[recipe]))
-      figures.events.push_back(evaluate(plan, recipe, thread.books));
-  }
-  return figures;
-}
-
-}  // namespace
 
 Value Pass::evaluate_whole(std::size_t recipe_number, const Books& books,
                            const GcFigures& gc) const {
@@ -83,16 +68,22 @@ Measurement Pass::read_result() {
   const hooks::Ledger& ledger = *ledger_;
   Windows windows = [&] {
     const hooks::ControlLock lock;
-    return read_windows(ledger);
+    return read_windows(ledger, hooks::collectors());
   }();
   Threads threads = read_threads(plan_, ledger, windows, birth_log_ ? &*birth_log_ : nullptr);
   Books books = read_totals(plan_, ledger, windows, threads);
+  const Details details = [&] {
+    const hooks::ControlLock lock;
+    return read_details(plan_, ledger, hooks::collectors(), hooks::phase_names(), books);
+  }();
   needs_threads_apart_ = books.term_soundness.split_reason == reasons::threads_not_apart;
 
   Measurement measurement;
   measurement.scope = options_.scope;
   measurement.operations = options_.operations;
+  measurement.duration_ns = ledger.closing.stop_ns - ledger.closing.start_ns;
   measurement.warnings = std::move(windows.warnings);
+  add_warnings(measurement.warnings, pause_warnings(windows.figures, windows.unlogged));
   if (!plan_.layout.whole_process) threads.list.front().books = books;
   const bool rows_lost_counters = plan_.layout.whole_process && was_displaced(plan_, ledger);
   for (Thread& thread : threads.list) {
@@ -115,6 +106,8 @@ Measurement Pass::read_result() {
         "the overhead was not subtracted: it cannot be calibrated inside a window");
   } else if (options_.subtract_overhead) {
     calibration_->subtract(ledger, windows, counters_are_exact, books);
+    if (!details.phases.empty())
+      measurement.warnings.emplace_back("the overhead was not subtracted from phases");
     if (!counters_are_exact && !plan_.blocks.empty()) {
       measurement.warnings.emplace_back(
           "the overhead was not subtracted from counters that took turns on the PMU");
@@ -123,12 +116,16 @@ Measurement Pass::read_result() {
   const std::optional<Books> costs =
       calibration_ ? std::optional(calibration_->costs(windows)) : std::nullopt;
   for (std::size_t recipe = 0; recipe < plan_.recipes.size(); ++recipe) {
-    Value& value = measurement.events.emplace_back(evaluate_whole(recipe, books, windows.figures));
+    Value& value =
+        measurement.events.emplace_back(plan_.recipes[recipe].method == Method::metric
+                                            ? metric_value(plan_.recipes[recipe], details, books)
+                                            : evaluate_whole(recipe, books, windows.figures));
     if (costs) add_overhead(recipe, *costs, value);
   }
   for (const events::RatioRecipe& ratio : plan_.ratios)
     measurement.ratios.push_back(evaluate(ratio, measurement.events));
   measurement.gc = std::move(windows.figures);
+  add_details(plan_, details, measurement);
 
   // From now on, keep the times that placing a loss takes.
   if (ledger.troubles.displaced != 0) {

@@ -76,6 +76,10 @@ void finish(Plan& plan, const events::Request& request, const Options& options) 
     }
   }
   if (plan.blocks.empty()) return;
+  if (layout.totals_from_outside) {
+    layout.inheritance = Inheritance::separate;
+    return;
+  }
 
   plan.multiplexed = !events::try_blocks(plan.blocks).fits;
   if (layout.whole_process) {
@@ -157,34 +161,7 @@ std::vector<Plan> pack(const events::Request& request, const Recipe* in_every_pa
   return plans;
 }
 
-std::optional<Recipe> find_witness(const events::Request& request) {
-  for (const Recipe& recipe : request.recipes) {
-    const std::string name = events::normalized(recipe.event.name);
-    if (!recipe.terms.empty() && (name == "papi_tot_ins" || name == "instructions")) return recipe;
-  }
-  std::optional<Recipe> recipe = events::Resolver().find("instructions");
-  if (recipe) events::Resolver::verify(*recipe);
-  return recipe && recipe->event.available ? recipe : std::nullopt;
-}
-
-}  // namespace
-
-events::Request make_request(const Options& options) {
-  require(options.operations >= 0,
-          fmt::format("operations is {}, and must not be negative", options.operations));
-  require(options.scope == Scope::process || options.scope == Scope::thread,
-          "scope is neither process nor thread");
-  require(options.domain >= Domain::user && options.domain <= Domain::both,
-          "domain is not user, kernel or both");
-  events::Request request =
-      events::Resolver(options.domain)
-          .request(options.events.empty() ? default_events() : options.events);
-  for (Recipe& recipe : request.recipes) events::Resolver::verify(recipe);
-  return request;
-}
-
-Plan plan_one_pass(const Options& options) {
-  const events::Request request = make_request(options);
+Plan pack_together(const events::Request& request) {
   Plan plan;
   plan.recipes = request.recipes;
   for (Recipe& recipe : plan.recipes) {
@@ -209,6 +186,46 @@ Plan plan_one_pass(const Options& options) {
       plan.blocks = std::move(blocks);
     }
   }
+  return plan;
+}
+
+std::optional<Recipe> find_witness(const events::Request& request) {
+  for (const Recipe& recipe : request.recipes) {
+    const std::string name = events::normalized(recipe.event.name);
+    if (!recipe.terms.empty() && (name == "papi_tot_ins" || name == "instructions")) return recipe;
+  }
+  std::optional<Recipe> recipe = events::Resolver().find("instructions");
+  if (recipe) events::Resolver::verify(*recipe);
+  return recipe && recipe->event.available ? recipe : std::nullopt;
+}
+
+}  // namespace
+
+events::Request make_request(const Options& options, bool for_command) {
+  require(options.operations >= 0,
+          fmt::format("operations is {}, and must not be negative", options.operations));
+  require(options.scope == Scope::process || options.scope == Scope::thread,
+          "scope is neither process nor thread");
+  require(options.domain >= Domain::user && options.domain <= Domain::both,
+          "domain is not user, kernel or both");
+  events::Request request =
+      events::Resolver(options.domain, for_command)
+          .request(options.events.empty() ? default_events() : options.events);
+  for (Recipe& recipe : request.recipes) events::Resolver::verify(recipe);
+  return request;
+}
+
+Plan plan_one_pass(const Options& options) {
+  const events::Request request = make_request(options);
+  Plan plan = pack_together(request);
+  finish(plan, request, options);
+  return plan;
+}
+
+Plan plan_for_command(const Options& options) {
+  const events::Request request = make_request(options, true);
+  Plan plan = pack_together(request);
+  plan.layout.totals_from_outside = true;
   finish(plan, request, options);
   return plan;
 }

@@ -25,10 +25,13 @@ struct Plan {
 };
 
 // Checks the options, resolves their events and tries each. Throws an Error.
-events::Request make_request(const Options& options);
+events::Request make_request(const Options& options, bool for_command = false);
 
 // Everything that the options ask for at once, multiplexed if need be.
 Plan plan_one_pass(const Options& options);
+
+// The same, for the processes of a command whose totals are counted from outside.
+Plan plan_for_command(const Options& options);
 
 struct Passes {
   std::vector<Plan> plans;

@@ -88,6 +88,20 @@ class Sampler {
     return items;
   }
 
+  // The events of one kind or phase, which `find` looks for in the later passes.
+  template <class Find>
+  [[nodiscard]] std::vector<Value> part_in_order(const std::vector<Value>& first,
+                                                 const std::vector<Measurement>& results,
+                                                 Find find) const {
+    const std::vector<Value> none;
+    std::vector<const std::vector<Value>*> by_pass{&first};
+    for (const Measurement& result : std::span(results).subspan(1)) {
+      const auto* part = find(result);
+      by_pass.push_back(part != nullptr ? &part->events : &none);
+    }
+    return in_order(by_pass);
+  }
+
   [[nodiscard]] Ratio merge_ratio(const events::RatioRecipe& recipe,
                                   const std::vector<Measurement>& results,
                                   const std::vector<Value>& values) const {
@@ -112,6 +126,17 @@ class Sampler {
     Measurement merged = std::move(results.front());
     merged.events = std::move(values);
     merged.ratios = std::move(ratios);
+    for (auto& [name, kind] : merged.gc.kinds) {
+      kind.events = part_in_order(kind.events, results, [&name = name](const Measurement& result) {
+        const auto found = result.gc.kinds.find(name);
+        return found != result.gc.kinds.end() ? &found->second : nullptr;
+      });
+    }
+    for (PhaseFigures& phase : merged.phases) {
+      phase.events = part_in_order(phase.events, results, [&](const Measurement& result) {
+        return find_exactly(result.phases, phase.name);
+      });
+    }
     for (ThreadFigures& thread : merged.threads) thread.events = in_order({&thread.events});
     for (const Measurement& result : std::span(results).subspan(1))
       add_warnings(merged.warnings, result.warnings);

@@ -7,6 +7,7 @@
 #include "hooks/in_hook/readers.hpp"
 #include "hooks/roles.hpp"
 #include "session/columns.hpp"
+#include "session/evaluate.hpp"
 #include "session/reasons.hpp"
 
 namespace perfsplit::session {
@@ -33,7 +34,11 @@ class ThreadReader {
     std::int64_t ended_ns = statement.ended_ns != 0 ? statement.ended_ns : ledger_.closing.stop_ns;
     if (birth != nullptr && birth->exit_ns) ended_ns = *birth->exit_ns;
     set_lifetime(thread, birth != nullptr || statement.adopted_ns == 0, born_ns, ended_ns);
-    thread.missed_by_edges = statement.adopted_ns != 0 && !statement.announced &&
+    // A copy comes with no birth log, but a thread that has hardly run has only just started.
+    constexpr std::int64_t thread_start_ns = 1'000'000;
+    const bool is_newborn =
+        ledger_.is_copy && statement.before_adoption[cpu_time] < thread_start_ns;
+    thread.missed_by_edges = statement.adopted_ns != 0 && !statement.announced && !is_newborn &&
                              windows_.has_world_edge_in(born_ns, statement.adopted_ns);
     add_software_held_back(thread, statement);
     judge_counters(thread, statement);
@@ -80,7 +85,10 @@ class ThreadReader {
         matters && ((unmatched && has_run) || (statement != nullptr && statement->matched_late));
     if (!thread.role_came_late) return;
     thread.books.lower_splits(Status::estimated, reasons::role_came_late);
-    if (!unmatched || role != Role::gc) return;
+    // A thread that was there at the start may have had another job until it was matched.
+    if ((!unmatched && !thread.figures.spawned) || thread.figures.role != Role::gc ||
+        (statement != nullptr && statement->role_chosen))
+      return;
     // Which of its work fell inside windows is lost, but none of it is the mutator's.
     const Split real = thread.books.real;
     thread.corrections.pair_with(thread.books, [](Split& correction, const Split& own) {
@@ -202,7 +210,8 @@ std::vector<const Statement*> statements_of(const hooks::Ledger& ledger) {
 
 std::set<int> unknown_living_threads(const hooks::Ledger& ledger) {
   std::set<int> tids;
-  if (!ledger.layout.whole_process || !ledger.strangers || ledger.troubles.threads_unlisted != 0)
+  if (!ledger.layout.whole_process || !ledger.strangers || ledger.is_copy ||
+      ledger.troubles.threads_unlisted != 0)
     return tids;
   os::Directory directory(os::own_threads);
   for (int tid = directory.next_number(); tid >= 0; tid = directory.next_number()) tids.insert(tid);
@@ -255,6 +264,15 @@ void order_and_name(std::vector<Thread>& threads, const Births& births) {
 }
 
 }  // namespace
+
+ThreadFigures figures_of(const Plan& plan, const Thread& thread) {
+  ThreadFigures figures = thread.figures;
+  for (std::size_t recipe = 0; recipe < plan.recipes.size(); ++recipe) {
+    if (plan.recipes[recipe].is_in_ledger())
+      figures.events.push_back(evaluate(plan, recipe, thread.books));
+  }
+  return figures;
+}
 
 Threads read_threads(const Plan& plan, const hooks::Ledger& ledger, const Windows& windows,
                      BirthLog* birth_log) {

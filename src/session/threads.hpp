@@ -28,4 +28,7 @@ struct Threads {
 Threads read_threads(const Plan& plan, const hooks::Ledger& ledger, const Windows& windows,
                      BirthLog* birth_log);
 
+// With its events.
+ThreadFigures figures_of(const Plan& plan, const Thread& thread);
+
 }  // namespace perfsplit::session

@@ -21,14 +21,8 @@ Books outer_books(Plan plan, const Ledger& ledger) {
   counters::Layout& layout = plan.layout;
   layout.user_reads = false;
   std::vector<Split> channels(layout.channel_count());
-  for (int group = 0; group < layout.group_count; ++group) {
-    const counters::GroupReading& reading = ledger.closing.outer[group];
-    const auto [first, size] = layout.groups[group];
-    for (int member = 0; member < size; ++member)
-      channels[layout.counter_channel(first + member)] = {reading.counts[member]};
-    channels[layout.enabled_channel(group)] = {reading.enabled_ns};
-    channels[layout.running_channel(group)] = {reading.running_ns};
-  }
+  for (int group = 0; group < layout.group_count; ++group)
+    enter_group(layout, group, ledger.closing.outer[group], channels);
   return {plan, channels.data()};
 }
 
@@ -129,7 +123,13 @@ Split real_time_of(const Ledger& ledger) {
   return {closing.stop_ns - closing.start_ns - closing.paused_ns, closing.paused_ns, 0};
 }
 
+bool windows_span_ticks(const GcFigures& gc) {
+  constexpr std::int64_t several_ticks_ns = 10'000'000;
+  return gc.windows == 0 || gc.pauses.p50_ns >= several_ticks_ns;
+}
+
 bool was_displaced(const Plan& plan, const Ledger& ledger) {
+  if (plan.layout.totals_from_outside) return false;
   if (plan.layout.user_reads) return ledger.troubles.displaced != 0;
   // Two copies that took different turns cannot be subtracted.
   return plan.layout.inheritance == Inheritance::separate && threads_started(ledger) &&
@@ -164,9 +164,7 @@ Books read_totals(const Plan& plan, const Ledger& ledger, const Windows& windows
   Books books = whole_process ? Books(plan, ledger.closing.totals) : threads.list.front().books;
   books.real = real_time_of(ledger);
   books.real_soundness = {};
-  constexpr std::int64_t several_ticks_ns = 10'000'000;
-  books.windows_span_ticks =
-      windows.figures.windows == 0 || windows.figures.pauses.p50_ns >= several_ticks_ns;
+  books.windows_span_ticks = windows_span_ticks(windows.figures);
   note_failures(plan, ledger, books);
   if (whole_process) {
     apply_corrections(threads, books);

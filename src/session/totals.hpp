@@ -15,6 +15,8 @@ Books read_totals(const Plan& plan, const hooks::Ledger& ledger, const Windows& 
 // place.
 bool was_displaced(const Plan& plan, const hooks::Ledger& ledger);
 
+bool windows_span_ticks(const GcFigures& gc);
+
 Split real_time_of(const hooks::Ledger& ledger);
 
 }  // namespace perfsplit::session

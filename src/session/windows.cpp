@@ -4,23 +4,19 @@
 
 #include <algorithm>
 
-#include "events/names.hpp"
-#include "stats/statistics.hpp"
-
 namespace perfsplit::session {
 namespace {
 
 using hooks::CutWindow;
 using hooks::Ledger;
 
-const hooks::Collector& collector_of(int kind_slot) {
-  return hooks::collectors()[kind_slot / PERFSPLIT_MAX_KINDS];
-}
+using Collectors = std::span<const hooks::Collector>;
+
 std::uint32_t reach_of(const hooks::Collector& collector) {
   return hooks::Window{collector.handle.window}.reach();
 }
-std::string kind_name(int kind_slot) {
-  return collector_of(kind_slot).kinds[kind_slot % PERFSPLIT_MAX_KINDS].data();
+std::string kind_name(Collectors collectors, int kind_slot) {
+  return collectors[kind_slot / PERFSPLIT_MAX_KINDS].kinds[kind_slot % PERFSPLIT_MAX_KINDS].data();
 }
 
 std::span<const CutWindow> cut_windows(const Ledger& ledger) {
@@ -53,8 +49,8 @@ void cross_check(const Ledger& ledger, const GcFigures::Collector& collector, Wi
                   collector.name, *collector.own_collections, collector.collections));
 }
 
-void add_collector(const Ledger& ledger, int number, Windows& windows) {
-  const hooks::Collector& source = hooks::collectors()[number];
+void add_collector(const Ledger& ledger, Collectors collectors, int number, Windows& windows) {
+  const hooks::Collector& source = collectors[number];
   GcFigures& figures = windows.figures;
   GcFigures::Collector collector{
       source.name.data(), static_cast<Reach>(reach_of(source)), 0, {}, {}};
@@ -65,15 +61,13 @@ void add_collector(const Ledger& ledger, int number, Windows& windows) {
             ? ledger.tally.kinds[slot].cycles
             : std::max<std::int64_t>(0, tally.windows - ledger.tally.abandoned[slot]);
     if (tally.windows == 0 && collections == 0) continue;
-    GcFigures::Kind& kind = figures.kinds[kind_name(slot)];
+    GcFigures::Kind& kind = figures.kinds[kind_name(collectors, slot)];
     kind.collections += collections;
     kind.windows += tally.windows;
     kind.total_ns += tally.total_ns;
     kind.max_ns = std::max(kind.max_ns, tally.max_ns);
     collector.collections += collections;
     figures.windows += tally.windows;
-    figures.pauses.total_ns += tally.total_ns;
-    figures.pauses.max_ns = std::max(figures.pauses.max_ns, tally.max_ns);
     windows.whole[reach_of(source)] += ledger.closing.kinds[slot].windows;
     windows.all[reach_of(source)] += tally.windows;
   }
@@ -90,66 +84,67 @@ void add_collector(const Ledger& ledger, int number, Windows& windows) {
   figures.collectors.push_back(std::move(collector));
 }
 
-void read_log(const Ledger& ledger, Windows& windows) {
+void read_log(const Ledger& ledger, Collectors collectors, Windows& windows) {
   const hooks::Closing& closing = ledger.closing;
+  const hooks::Tally& tally = ledger.tally;
   std::vector<CutWindow> lines;
-  for (std::int64_t line = 0;
-       line < std::min<std::int64_t>(ledger.tally.logged, hooks::log_capacity); ++line) {
-    const hooks::LoggedWindow& logged = ledger.tally.log[line];
+  for (std::int64_t line = 0; line < std::min<std::int64_t>(tally.logged, hooks::log_capacity);
+       ++line) {
+    const hooks::LoggedWindow& logged = tally.log[line];
     if (const std::int64_t end_ns = logged.end_ns.load(std::memory_order_acquire)) {
-      lines.push_back({static_cast<int>(logged.kind_slot),
+      const auto tid = static_cast<int>(logged.kind_and_thread >> 32);
+      lines.push_back({static_cast<int>(logged.kind_and_thread),
                        std::min<std::int64_t>(logged.start_ns, closing.stop_ns),
-                       std::min(end_ns, closing.stop_ns)});
+                       std::min(end_ns, closing.stop_ns),
+                       tid != 0 ? tid : ledger.statements[0].tid});
     }
   }
   // A hook that was caught by the stop may have logged its window already.
   const auto logged_lines = std::ssize(lines);
+  windows.figures.log_cut = tally.logged > hooks::log_capacity;
   for (const CutWindow& window : cut_windows(ledger)) {
     const auto is_same = [&](const CutWindow& line) {
       return line.start_ns == window.start_ns && line.end_ns == window.end_ns;
     };
-    if (std::ssize(lines) < hooks::log_capacity &&
-        std::none_of(lines.begin(), lines.begin() + logged_lines, is_same))
+    if (std::any_of(lines.begin(), lines.begin() + logged_lines, is_same)) continue;
+    if (std::ssize(lines) < hooks::log_capacity) {
       lines.push_back(window);
+    } else {
+      windows.figures.log_cut = true;
+      add_length(windows.unlogged, kind_name(collectors, window.kind_slot),
+                 window.end_ns - window.start_ns);
+    }
   }
+  // A copy of a running ledger may be ahead of the names that came with it.
+  std::erase_if(lines, [&](const CutWindow& line) {
+    return line.kind_slot < 0 || line.kind_slot >= std::ssize(collectors) * PERFSPLIT_MAX_KINDS;
+  });
   lines.resize(std::min<std::size_t>(lines.size(), windows.figures.windows));
   std::stable_sort(lines.begin(), lines.end(), [](const CutWindow& left, const CutWindow& right) {
     return left.start_ns < right.start_ns;
   });
   for (const CutWindow& line : lines) {
     windows.figures.log.push_back({line.start_ns - closing.start_ns, line.end_ns - closing.start_ns,
-                                   kind_name(line.kind_slot), 0});
-    if (reach_of(collector_of(line.kind_slot)) == PERFSPLIT_REACH_WORLD)
-      windows.world.emplace_back(line.start_ns, line.end_ns);
+                                   kind_name(collectors, line.kind_slot), line.tid});
+    const auto reach =
+        static_cast<Reach>(reach_of(collectors[line.kind_slot / PERFSPLIT_MAX_KINDS]));
+    windows.logged_reaches.push_back(reach);
+    if (reach == Reach::world) windows.world.emplace_back(line.start_ns, line.end_ns);
   }
-  windows.figures.log_cut = windows.figures.windows > hooks::log_capacity;
 }
 
-std::int64_t pause_percentile(const Ledger& ledger, const GcFigures& figures, int percent) {
-  if (figures.log.empty()) return 0;
-  if (!figures.log_cut) {
-    std::vector<std::int64_t> lengths;
-    lengths.reserve(figures.log.size());
-    for (const GcFigures::Window& window : figures.log)
-      lengths.push_back(window.end_ns - window.start_ns);
-    const auto place = lengths.begin() + stats::nearest_rank(std::ssize(lengths), percent) - 1;
-    std::nth_element(lengths.begin(), place, lengths.end());
-    return *place;
+void read_unlogged_lengths(const Ledger& ledger, Collectors collectors, Windows& windows) {
+  std::array<std::string, hooks::kind_rows> kinds;
+  for (int slot = 0; slot < std::ssize(collectors) * PERFSPLIT_MAX_KINDS; ++slot) {
+    if (const std::int64_t row = ledger.tally.kinds[slot].row)
+      kinds.at(row) = kind_name(collectors, slot);
   }
-  std::vector<std::int64_t> counts(ledger.tally.lengths.begin(), ledger.tally.lengths.end());
-  for (const GcFigures::Window& window : figures.log)
-    ++counts[hooks::histogram::bucket_of(window.end_ns - window.start_ns)];
-  // Cut windows come last, and are in the log while it has room.
-  for (const CutWindow& window : cut_windows(ledger).last(std::min<std::size_t>(
-           ledger.closing.cut_count, figures.windows - hooks::log_capacity))) {
-    ++counts[hooks::histogram::bucket_of(window.end_ns - window.start_ns)];
+  for (int row = 0; row < hooks::kind_rows; ++row) {
+    const auto& counts = ledger.tally.lengths[row];
+    if (std::any_of(counts.begin(), counts.end(),
+                    [](const hooks::Word& count) { return count != 0; }))
+      add_lengths(windows.unlogged, {{kinds[row], {counts.begin(), counts.end()}}});
   }
-  std::int64_t rank = stats::nearest_rank(figures.windows, percent);
-  for (int bucket = 0; bucket < hooks::histogram::buckets; ++bucket) {
-    rank -= counts[bucket];
-    if (rank <= 0) return std::min(hooks::histogram::middle_of(bucket), figures.pauses.max_ns);
-  }
-  return figures.pauses.max_ns;
 }
 
 }  // namespace
@@ -167,31 +162,23 @@ bool Windows::is_world_stopped_at(std::int64_t ns) const {
                      [&](const auto& window) { return ns >= window.first && ns <= window.second; });
 }
 
-Windows read_windows(const Ledger& ledger) {
+Windows read_windows(const Ledger& ledger, Collectors collectors) {
   Windows windows;
   GcFigures& figures = windows.figures;
-  for (int number = 0; number < std::ssize(hooks::collectors()); ++number) {
-    const hooks::Collector& collector = hooks::collectors()[number];
+  for (int number = 0; number < std::ssize(collectors); ++number) {
+    const hooks::Collector& collector = collectors[number];
     const bool took_part =
         collector.registered || collector.unregistered_ns >= ledger.closing.start_ns;
     if (took_part && collector.registered_ns <= ledger.closing.stop_ns)
-      add_collector(ledger, number, windows);
+      add_collector(ledger, collectors, number, windows);
   }
-  read_log(ledger, windows);
-  figures.pauses.p50_ns = pause_percentile(ledger, figures, 50);
-  figures.pauses.p99_ns = pause_percentile(ledger, figures, 99);
+  read_log(ledger, collectors, windows);
+  // `stat` may have reopened the log of a copy.
+  if (figures.log_cut || ledger.is_copy) read_unlogged_lengths(ledger, collectors, windows);
+  analyse_pauses(figures, windows.unlogged, ledger.closing.stop_ns - ledger.closing.start_ns);
   const hooks::Tally& tally = ledger.tally;
   figures.unmatched_hooks = tally.unmatched;
   figures.time_to_safepoint = {tally.safepoints, tally.safepoint_total_ns, tally.safepoint_max_ns};
-  if (figures.unmatched_hooks > 0) {
-    windows.warnings.emplace_back(
-        "unmatched hooks: a window ended that had not begun, or its thread exited inside it");
-  }
-  if (figures.log_cut) {
-    windows.warnings.push_back(fmt::format(
-        "the pause log was cut after {} windows; totals are exact, and percentiles within 1%",
-        hooks::log_capacity));
-  }
   return windows;
 }
 

@@ -5,13 +5,15 @@
 #include <vector>
 
 #include "hooks/ledger.hpp"
-#include "perfsplit/measurement.hpp"
+#include "session/pauses.hpp"
 
 namespace perfsplit::session {
 
 struct Windows {
   GcFigures figures;
-  std::vector<std::string> warnings;
+  UnloggedLengths unlogged;
+  std::vector<Reach> logged_reaches;  // beside the log
+  std::vector<std::string> warnings;  // other than `pause_warnings`
   // Those whose two hooks both ran in the run, by reach.
   std::array<std::int64_t, 3> whole{};
   std::array<std::int64_t, 3> all{};
@@ -23,7 +25,7 @@ struct Windows {
   [[nodiscard]] bool is_world_stopped_at(std::int64_t ns) const;
 };
 
-// Under the ControlLock.
-Windows read_windows(const hooks::Ledger& ledger);
+// `collectors` are those of the ledger's process. Our own are read under the ControlLock.
+Windows read_windows(const hooks::Ledger& ledger, std::span<const hooks::Collector> collectors);
 
 }  // namespace perfsplit::session

@@ -287,6 +287,7 @@ bool set_role(Ledger& ledger, Account& account, std::uint32_t role) {
   while (!account.role.compare_exchange_weak(before, role)) {
     if ((before & chosen_role) != 0 && (role & chosen_role) == 0) return false;
   }
+  process.columns_changed();
   return (before & role_mask) != (role & role_mask);
 }
 

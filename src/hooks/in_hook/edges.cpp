@@ -1,17 +1,11 @@
 #include "hooks/in_hook/edges.hpp"
 
+#include "hooks/in_hook/breakdown.hpp"
 #include "hooks/in_hook/solo.hpp"
 #include "hooks/in_hook/sweep.hpp"
 
 namespace perfsplit::hooks {
 namespace {
-
-constexpr std::uint64_t window_bits = Entry::next_serial - 1;
-
-Account* account_named(Ledger& ledger, std::uint64_t state) {
-  const std::uint64_t number = (state & window_bits) >> Entry::account_shift;
-  return number == 0 ? nullptr : &ledger.accounts[number - 1];
-}
 
 // The calling thread's account in a ledger, and a spare record to work with.
 class Visitor {
@@ -77,13 +71,17 @@ std::int64_t publish(Ledger& ledger, Window window) {
   const std::int64_t step = openness::step(window.reach(), 1);
   for (std::int64_t open = ledger.open.load(std::memory_order_relaxed);;) {
     if (openness::count(open, window.reach()) >= max_open_windows) return -1;
-    if (ledger.open.compare_exchange_weak(open, open + step)) return open + step;
+    if (!ledger.open.compare_exchange_weak(open, open + step)) continue;
+    process.columns_changed();
+    return open + step;
   }
 }
 
 std::int64_t withdraw(Ledger& ledger, Window window) {
   const std::int64_t step = openness::step(window.reach(), -1);
-  return ledger.open.fetch_add(step) + step;
+  const std::int64_t open = ledger.open.fetch_add(step) + step;
+  process.columns_changed();
+  return open;
 }
 
 void move_timeline(Ledger& ledger, RecordId& spare, int change, std::int64_t now_ns) {
@@ -138,8 +136,9 @@ void begin_window(Ledger& ledger, const Visit& visit, Window window) {
   const Visitor visitor(ledger, visit, Visitor::IfUnknown::adopt);
   if (!visitor.can_work()) return;
 
-  const std::int64_t now_ns = os::now_ns();
   std::uint64_t description = describe(ledger, visitor.account(), window);
+  if ((description & Entry::counted) != 0) note_begin(ledger, visitor.account(), window);
+  const std::int64_t now_ns = os::now_ns();
   entry.start_ns = now_ns;
   entry.kind_slot = window.kind_slot();
   if (!replace_state(entry, state, state + Entry::next_serial + description, phase)) return;
@@ -172,7 +171,7 @@ void end_window(Ledger& ledger, const Visit& visit, const Seat& seat, Window win
   const Visitor visitor(ledger, visit, Visitor::IfUnknown::leave);
   const bool published = (state & Entry::published) != 0;
   const bool owned =
-      visitor.account() != nullptr && account_named(ledger, state) == visitor.account();
+      visitor.account() != nullptr && ledger.account_named(state) == visitor.account();
   const std::int64_t open = published ? withdraw(ledger, window) : 0;
   if (ledger.solo_seat.load(std::memory_order_relaxed) == &seat) {
     end_in_account(ledger, now_ns);
@@ -187,9 +186,11 @@ void end_window(Ledger& ledger, const Visit& visit, const Seat& seat, Window win
     if (!ledger.layout.whole_process && !owned) ledger.tally.foreign.add(1);
     if (owned && (visitor.account()->role & role_mask) == PERFSPLIT_ROLE_GC)
       ledger.tally.by_gc_threads.add(1);
-    ledger.tally.record(window.kind_slot(), start_ns, std::max(start_ns, now_ns));
+    const std::int64_t place = ledger.tally.record(window.kind_slot(), visit.slot.tid, start_ns,
+                                                   std::max(start_ns, now_ns));
+    if (ledger.breakdown.logged_gauges != 0) log_gauges(ledger, visitor.account(), place);
   }
-  entry.state.store(state & ~window_bits, std::memory_order_release);
+  entry.state.store(state & ~Entry::window_bits, std::memory_order_release);
   if (!counted) {
     entry.uncounted = entry.uncounted + 1;
     ledger.tally.stray.add(1);
@@ -219,6 +220,7 @@ void take_in_open_window(Ledger& ledger, const ThreadSlot& slot, const Seat& sea
                    OtherReader::Occasion::run_boundary, change);
     }
   };
+  if ((description & Entry::counted) != 0) note_begin(ledger, account, window);
   if (published && publish(ledger, window) < 0) {
     ledger.tally.dropped.add(1);
     return;
@@ -258,6 +260,48 @@ void mark_cycle(Ledger& ledger, const Visit& visit, Window window) {
   } else {
     ledger.tally.stray.add(1);
   }
+}
+
+void change_kind(Ledger& ledger, const Visit& visit, Window window) {
+  Entry& entry = ledger.entries[visit.seat.number];
+  if ((entry.state.load(std::memory_order_acquire) & Entry::counted) != 0 &&
+      ledger.phase != Phase::sealed)
+    break_down_kind_change(ledger, static_cast<int>(entry.kind_slot), window.kind_slot());
+  entry.kind_slot = window.kind_slot();
+}
+
+void follow_phase(Ledger& ledger, int node, bool enters, std::int64_t now_ns) {
+  PhaseBook& book = ledger.breakdown.phases[node];
+  const auto is_open = [&] {
+    return ledger.layout.whole_process ? phases.nodes[node].threads_inside > 0 : enters;
+  };
+  book.key = phases.key_of(node).bits;
+  ++book.busy;
+  if (ledger.phase == Phase::running) {
+    if (enters) book.count.add(1);
+    // Another thread may cross an edge of the same phase meanwhile.
+    for (bool open = !is_open(); open != is_open();)
+      set_phase_open(ledger, node, open = !open, now_ns);
+  }
+  --book.busy;
+}
+
+void mark_phase(Ledger& ledger, const Visit& visit, int node, bool enters) {
+  if (ledger.phase != Phase::running) return;
+  const Visitor visitor(ledger, visit, Visitor::IfUnknown::adopt);
+  if (!ledger.layout.whole_process && visitor.account() == nullptr) return;
+  const std::int64_t now_ns = os::now_ns();
+  const bool in_booked_window = ledger.solo.has_window.load(std::memory_order_relaxed);
+  if (!visitor.can_work() || (in_booked_window && visit.interrupts_hook)) {
+    ledger.breakdown.phases[node].doubtful = 1;
+  } else if (ledger.layout.whole_process) {
+    sweep_world(ledger, visitor.as_caller(now_ns, 0), ledger.open);
+  } else {
+    // The account takes the window over, so that its sums are whole.
+    if (in_booked_window) end_in_account(ledger, now_ns);
+    settle_caller(ledger, visitor.as_caller(now_ns, in_booked_window ? 1 : 0));
+  }
+  follow_phase(ledger, node, enters, now_ns);
 }
 
 void change_role(Ledger& ledger, const Visit& visit, std::uint32_t role) {

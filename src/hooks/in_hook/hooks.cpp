@@ -3,81 +3,17 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
-#include <bit>
-
 #include "hooks/collectors.hpp"
-#include "hooks/in_hook/edges.hpp"
+#include "hooks/in_hook/seats.hpp"
 #include "hooks/in_hook/solo.hpp"
 #include "hooks/roles.hpp"
 
 namespace perfsplit::hooks {
 namespace {
 
-constexpr auto relaxed = std::memory_order_relaxed;
-
-PERFSPLIT_INLINE bool is_busy(const Seat& seat) { return (seat.serial.load(relaxed) & 1U) != 0; }
-
-// Returns the serial that leaving will store, which spares the idle path a load.
-PERFSPLIT_INLINE std::uint32_t enter(Seat& seat) {
-  const std::uint32_t serial = seat.serial.load(relaxed);
-  seat.serial.store(serial + 1, relaxed);
-  compiler_fence();
-  return serial + 2;
-}
-
-PERFSPLIT_INLINE void leave(Seat& seat) {
-  seat.serial.store(seat.serial.load(relaxed) + 1, std::memory_order_release);
-}
-
-// Marks a seat as inside a hook: no ledger that the hook may have seen is freed until it leaves.
-class InHook {
- public:
-  PERFSPLIT_INLINE explicit InHook(Seat& seat) : seat_(seat) { enter(seat); }
-  InHook(const InHook&) = delete;
-  InHook& operator=(const InHook&) = delete;
-  PERFSPLIT_INLINE ~InHook() { leave(seat_); }
-
- private:
-  Seat& seat_;
-};
-
-PERFSPLIT_INLINE Seat* first_seat_if_free() {
-  ThreadSlot* slot = own_slot;
-  return slot != nullptr && !is_busy(slot->seats[0]) ? slot->seats.data() : nullptr;
-}
-
-// Null if the thread can get no slot, or this hook interrupts as many as it has seats.
-Seat* find_seat() {
-  ThreadSlot* slot = own_slot != nullptr ? own_slot : claim_slot();
-  if (slot != nullptr) {
-    for (Seat& seat : slot->seats) {
-      if (!is_busy(seat)) return &seat;
-    }
-  }
-  process.hooks_without_seat.add(1);
-  return nullptr;
-}
-
-Visit visit_in(Seat& seat) { return {*own_slot, seat, &seat != own_slot->seats.data()}; }
-
 PERFSPLIT_INLINE Window window_of(const perfsplit_collector& collector, int kind) {
   const auto number = static_cast<std::uint32_t>(kind);
   return {collector.window + (number < collector.kind_count.load(relaxed) ? number : 0)};
-}
-
-// Stores to the seat come before this load; a session that starts or stops fences all threads.
-PERFSPLIT_INLINE std::uint32_t running_ledgers() {
-  compiler_fence();
-  return process.running.load(std::memory_order_acquire);
-}
-
-PERFSPLIT_INLINE Ledger& lowest_of(std::uint32_t ledgers) {
-  return *process.ledgers[std::countr_zero(ledgers)].load(std::memory_order_acquire);
-}
-
-template <class Action>
-void for_each_ledger(std::uint32_t ledgers, Action action) {
-  for (; ledgers != 0; ledgers &= ledgers - 1) action(lowest_of(ledgers));
 }
 
 PERFSPLIT_INLINE bool is_solo(const Ledger* ledger, const Seat& seat) {
@@ -201,6 +137,7 @@ void on_thread_exit(void* /*value*/) {
       count_unmatched();
       close_window(visit, seat, Ending::by_exit);
     }
+    leave_phases_at_exit(visit);
     for_each_ledger(running_ledgers(), [&](Ledger& ledger) { leave_ledger(ledger, visit); });
     own_slot = nullptr;
   }
@@ -232,6 +169,8 @@ ThreadSlot* claim_slot() {
     if (slot.tid.load(relaxed) != 0 || !slot.tid.compare_exchange_strong(nobody, tid)) continue;
     for (int seat = 0; seat < seats_per_thread; ++seat)
       slot.seats[seat].number = number * seats_per_thread + seat;
+    slot.column_tag.store(stale_column, relaxed);
+    slot.metric_row = std::min(number, shared_metric_row);
     for (int used = process.slots_used; used <= number;)
       process.slots_used.compare_exchange_weak(used, number + 1);
     // One instruction or a reservation: a signal handler may have claimed a slot meanwhile.
@@ -255,6 +194,7 @@ void free_slot(ThreadSlot& slot) {
     seat.window.store(0, relaxed);
     seat.serial.store((seat.serial.load(relaxed) + 1) & ~1U, std::memory_order_release);
   }
+  abandon_phases(slot);
   slot.role.store(0, relaxed);
   slot.exiting = false;
   slot.tid.store(0, std::memory_order_release);
@@ -285,9 +225,8 @@ void perfsplit_gc_set_kind(perfsplit_collector* collector, int kind) {
   if (open.bits == 0 || open.collector() != window.collector()) return;
   const InHook in_hook(*seat);
   seat->window.store(window.bits, relaxed);
-  for_each_ledger(running_ledgers(), [&](Ledger& ledger) {
-    ledger.entries[seat->number].kind_slot = window.kind_slot();
-  });
+  for_each_ledger(running_ledgers(),
+                  [&](Ledger& ledger) { change_kind(ledger, visit_in(*seat), window); });
 }
 
 void perfsplit_gc_world_stopped(perfsplit_collector* collector) {
@@ -318,6 +257,7 @@ perfsplit_role perfsplit_thread_role(perfsplit_role role) {
   if (static_cast<unsigned>(role) <= PERFSPLIT_ROLE_RUNTIME) {
     const std::uint32_t chosen = static_cast<std::uint32_t>(role) | chosen_role;
     slot.role.store(chosen, relaxed);
+    slot.column_tag.store(stale_column, relaxed);
     for_each_ledger(running_ledgers(),
                     [&](Ledger& ledger) { change_role(ledger, visit_in(*seat), chosen); });
   }

@@ -7,6 +7,7 @@
 // moves it.
 #pragma once
 
+#include "hooks/in_hook/breakdown.hpp"
 #include "hooks/in_hook/counter_reads.hpp"
 #include "os/clock.hpp"
 
@@ -62,6 +63,7 @@ PERFSPLIT_INLINE void end_in_book(Ledger& ledger, std::int64_t now_ns) {
 constexpr std::uint64_t solo_window = Entry::open | Entry::counted | 1U << Entry::account_shift;
 
 PERFSPLIT_INLINE void begin_solo(Ledger& ledger, Window window) {
+  note_begin(ledger, ledger.accounts, window);
   const std::int64_t now_ns = os::now_ns();
   Entry& entry = *ledger.solo_entry;
   entry.start_ns = now_ns;
@@ -84,7 +86,8 @@ PERFSPLIT_INLINE void end_solo(Ledger& ledger, Window window) {
   }
   Entry& entry = *ledger.solo_entry;
   entry.end_ns = now_ns;
-  ledger.tally.record(window.kind_slot(), entry.start_ns, now_ns);
+  const std::int64_t place = ledger.tally.record(window.kind_slot(), 0, entry.start_ns, now_ns);
+  if (ledger.breakdown.logged_gauges != 0) log_gauges(ledger, ledger.accounts, place);
   entry.state.store(entry.state.load(std::memory_order_relaxed) - solo_window,
                     std::memory_order_release);
 }

@@ -1,0 +1,122 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <climits>
+#include <iostream>
+
+#include "cli/subcommand.hpp"
+#include "perfsplit/report.hpp"
+#include "report/text.hpp"
+#include "runner/count.hpp"
+#include "runner/duration.hpp"
+#include "runner/files.hpp"
+#include "session/require.hpp"
+
+namespace perfsplit::cli {
+namespace {
+
+class Stat : public Subcommand {
+ public:
+  std::vector<Argument> arguments() override {
+    return {
+        {"COMMAND", &command_.arguments, "The program and its arguments, after --", "", true},
+        {"-e,--events", &events_, "What to count, with commas between", "A,B"},
+        {"-r,--runs", &runs_, "Run it this many times, and give statistics", "N"},
+        {"--warmup", &warmup_, "First run it this many times, uncounted", "N"},
+        {"--runtime", &options_.runtime,
+         fmt::format("The binding to attach: {}", fmt::join(runner::runtime_names(), ", ")),
+         "NAME"},
+        {"--json", &json_, "Save the result", "FILE"},
+        {"--delay", &delay_, "Start counting after this long, such as 2s", "TIME"},
+        {"--duration", &duration_, "Stop counting after this long; the command runs on", "TIME"}};
+  }
+
+  int run() override {
+    require(runs_ == not_given || runs_ >= 1,
+            fmt::format("-r is {}, and must be at least 1", runs_));
+    require(warmup_ >= 0, fmt::format("--warmup is {}, and must not be negative", warmup_));
+    options_.events = split_at_commas(events_);
+    if (delay_ != unset) options_.delay_ns = runner::parse_duration(delay_, "--delay");
+    if (duration_ != unset) options_.duration_ns = runner::parse_duration(duration_, "--duration");
+    if (json_ != unset) runner::check_writable(json_);
+    runner::CommandCounter counter(options_);
+    // Between runs too, so that Ctrl-C never costs the runs that are done.
+    const runner::HeldSignals signals;
+    run_all(counter);
+    if (measurements_.empty()) return status_;
+    if (runs_ == not_given) {
+      publish(measurements_.front());
+    } else {
+      publish(runner::summarize_runs(std::move(measurements_)));
+    }
+    return status_;
+  }
+
+ private:
+  static constexpr int not_given = INT_MIN;
+  // No argument can hold a NUL, while an empty one is a mistake to report.
+  static inline const std::string unset{'\0'};
+
+  void run_all(runner::CommandCounter& counter) {
+    const int runs = runs_ == not_given ? 1 : runs_;
+    for (int number = -warmup_; number < runs; ++number) {
+      show_progress(number, runs);
+      runner::Outcome outcome = counter.run(command_);
+      if (status_ == 0 || outcome.signal != 0) status_ = outcome.status;
+      if (!outcome.failure.empty()) {
+        std::cerr << "perfsplit: " << report::printable(outcome.failure, TableStyle::unicode)
+                  << '\n';
+        return;
+      }
+      const bool was_cut_short = outcome.signal != 0 || outcome.interruption != 0;
+      if (was_cut_short && !measurements_.empty()) {
+        warnings_.push_back(fmt::format(
+            "run {} of {} was cut short by signal {}, and is left out; no more were made",
+            number + 1, runs, outcome.signal != 0 ? outcome.signal : outcome.interruption));
+        return;
+      }
+      if (outcome.status != 0 && outcome.signal == 0)
+        outcome.measurement.warnings.push_back(
+            fmt::format("the command exited with status {}", outcome.status));
+      if (number >= 0 || was_cut_short) measurements_.push_back(std::move(outcome.measurement));
+      if (was_cut_short && runs + warmup_ > 1)
+        warnings_.emplace_back("this is the one run that was cut short; no more were made");
+      if (was_cut_short) return;
+    }
+  }
+
+  // A line each, since the command's own output comes between.
+  void show_progress(int number, int runs) const {
+    if (runs + warmup_ == 1 || isatty(STDERR_FILENO) == 0) return;
+    std::cerr << (number < 0
+                      ? fmt::format("perfsplit: warm-up {} of {}\n", number + warmup_ + 1, warmup_)
+                      : fmt::format("perfsplit: run {} of {}\n", number + 1, runs));
+  }
+
+  template <class Result>
+  void publish(Result result) {
+    result.warnings.insert(result.warnings.end(), warnings_.begin(), warnings_.end());
+    // Whoever read our standard error may have gone, and the file is still wanted.
+    std::signal(SIGPIPE, SIG_IGN);
+    std::cerr << '\n' << result;
+    if (json_ != unset) runner::replace_file(json_, to_json(result));
+  }
+
+  runner::Command command_;
+  runner::CountOptions options_;
+  std::vector<std::string> events_;
+  int runs_ = not_given;
+  int warmup_ = 0;
+  std::string json_{'\0'};
+  std::string delay_{'\0'};
+  std::string duration_{'\0'};
+
+  int status_ = 0;
+  std::vector<Measurement> measurements_;
+  std::vector<std::string> warnings_;
+};
+
+const Listed<Stat> listed(10, "stat", "Count a whole command, and split out its garbage collector");
+
+}  // namespace
+}  // namespace perfsplit::cli

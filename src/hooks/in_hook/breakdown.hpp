@@ -1,0 +1,27 @@
+// Keeping a ledger's figures by kind, by phase and of gauges. Runs inside hooks.
+#pragma once
+
+#include "hooks/ledger.hpp"
+
+namespace perfsplit::hooks {
+
+// The rows of a metric that the ledger counts.
+RowRange metric_rows_of(const Ledger& ledger);
+
+// Before the window is noted anywhere else. `account` is its thread's, or null.
+void break_down_begin(Ledger& ledger, Account* account, Window window);
+void break_down_kind_change(Ledger& ledger, int from_kind_slot, int to_kind_slot);
+
+PERFSPLIT_INLINE void note_begin(Ledger& ledger, Account* account, Window window) {
+  if (window.kind_slot() != ledger.breakdown.quick_kind) break_down_begin(ledger, account, window);
+}
+
+// `place` is the window's in the log.
+void log_gauges(Ledger& ledger, const Account* account, std::int64_t place);
+
+// Opens or closes a phase's book, if it is not so already. The accounts must be up to date.
+void set_phase_open(Ledger& ledger, int node, bool open, std::int64_t now_ns);
+
+void note_level(GaugeBook& gauge, std::int64_t level, std::int64_t now_ns);
+
+}  // namespace perfsplit::hooks

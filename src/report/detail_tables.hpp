@@ -1,0 +1,16 @@
+// The parts of a measurement's table that follow its events. Each is empty if there is nothing to
+// show.
+#pragma once
+
+#include "perfsplit/report.hpp"
+
+namespace perfsplit::report {
+
+// With an empty line between those that are not empty.
+std::string join_parts(std::initializer_list<std::string> parts);
+
+std::string pause_tables(const GcFigures& gc, TableStyle style);
+std::string metric_tables(const Measurement& measurement, TableStyle style);
+std::string phase_tables(const Measurement& measurement, TableStyle style);
+
+}  // namespace perfsplit::report

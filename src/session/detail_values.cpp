@@ -1,0 +1,156 @@
+#include "session/detail_values.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "session/columns.hpp"
+#include "session/evaluate.hpp"
+#include "stats/statistics.hpp"
+
+namespace perfsplit::session {
+namespace {
+
+using events::Method;
+
+const Details::Metric* metric_of(const events::Recipe& recipe, const Details& details) {
+  const auto found = details.metrics.find(recipe.metric);
+  return recipe.method == Method::metric && found != details.metrics.end() ? &found->second
+                                                                           : nullptr;
+}
+
+bool has_split(const events::Recipe& recipe, const Details& details) {
+  const Details::Metric* metric = metric_of(recipe, details);
+  return recipe.is_in_ledger() || (metric != nullptr && metric->type == PERFSPLIT_METRIC_COUNTER);
+}
+
+Value part_of(const Plan& plan, std::size_t recipe, const Details& details, Books books,
+              const Value& whole) {
+  const Soundness soundness{whole.status, whole.reason, whole.split_status, whole.split_reason};
+  books.real_soundness = books.term_soundness = books.metric_soundness = soundness;
+  books.software_soundness.fill(soundness);
+  return plan.recipes[recipe].method == Method::metric
+             ? metric_value(plan.recipes[recipe], details, books)
+             : evaluate(plan, recipe, books);
+}
+
+void lower(Value& value, Status to, const std::string& why) {
+  if (to > value.split_status) value.split_reason = why;
+  if (to > value.status) value.reason = why;
+  value.split_status = std::max(value.split_status, to);
+  value.status = std::max(value.status, to);
+}
+
+// The kinds' raw counts are only weights, since the whole may have been corrected, scaled or freed
+// of overhead since. Untouched, they add up to it and stay as they are.
+void share_among_kinds(const Plan& plan, std::size_t recipe, const Details& details,
+                       Measurement& measurement) {
+  const Value& whole = measurement.events[recipe];
+  const bool is_real = plan.recipes[recipe].method == Method::real_time;
+  const std::int64_t overhead =
+      whole.overhead && whole.overhead->subtracted ? whole.overhead->pair_inside : 0;
+  std::vector<std::pair<GcFigures::Kind*, std::int64_t>> weights;
+  std::int64_t weight_left = 0;
+  for (auto& [name, kind] : measurement.gc.kinds) {
+    const auto books = details.kinds.find(name);
+    if (books == details.kinds.end()) continue;
+    const std::int64_t raw =
+        is_real ? kind.total_ns
+                : part_of(plan, recipe, details, books->second, whole).gc_pause.value_or(0);
+    weights.emplace_back(&kind, std::max<std::int64_t>(0, raw - overhead * kind.windows));
+    weight_left += weights.back().second;
+  }
+  std::int64_t left = details.kinds_complete ? whole.gc_pause.value_or(0) : weight_left;
+  for (const auto& [kind, weight] : weights) {
+    const bool takes_the_rest =
+        weight == weight_left && (weight > 0 || kind == weights.back().first);
+    const std::int64_t share =
+        takes_the_rest ? left : stats::scale(left, weight, std::max<std::int64_t>(weight_left, 1));
+    left -= share;
+    weight_left -= weight;
+    Value value = whole;
+    static_cast<Columns<std::int64_t>&>(value) = {share, 0, share, share, 0};
+    value.overhead.reset();
+    value.per_second.reset();
+    lower(value, whole.split_status, whole.split_reason);
+    if (details.kinds_mixed && weights.size() > 1)
+      lower(value, Status::estimated, "windows of different kinds were open at once");
+    if (!whole.gc_pause) value = unavailable_value(plan.recipes[recipe], whole.split_reason);
+    kind->events.push_back(std::move(value));
+  }
+}
+
+Histogram histogram_of(const Value& value, const Details::Metric& metric) {
+  Histogram histogram{value.name, metric.unit, {}};
+  const auto total = static_cast<double>(value.total.value_or(0));
+  for (const auto& [name, count] : metric.buckets)
+    histogram.buckets.push_back({name, count, total > 0 ? static_cast<double>(count) / total : 0});
+  std::stable_sort(histogram.buckets.begin(), histogram.buckets.end(),
+                   [](const auto& left, const auto& right) { return left.count > right.count; });
+  return histogram;
+}
+
+Gauge gauge_of(const Value& value, const Details::Metric& metric) {
+  Gauge gauge = metric.gauge.value_or(Gauge{});
+  gauge.name = value.name;
+  gauge.mean = metric.set_for_ns > 0 ? metric.area / static_cast<double>(metric.set_for_ns)
+                                     : static_cast<double>(gauge.last);
+  gauge.mean = std::min(gauge.mean, static_cast<double>(gauge.peak));
+  return gauge;
+}
+
+}  // namespace
+
+Value metric_value(const events::Recipe& recipe, const Details& details, const Books& totals) {
+  const Details::Metric* metric = metric_of(recipe, details);
+  if (metric == nullptr) return unavailable_value(recipe, "the program published no such metric");
+  Value value;
+  if (metric->type == PERFSPLIT_METRIC_GAUGE) {
+    value = metric->gauge ? total_only_value(recipe, metric->gauge->last)
+                          : unavailable_value(recipe, "the gauge was never set");
+  } else if (totals.metric_soundness.status == Status::unavailable) {
+    value = unavailable_value(recipe, totals.metric_soundness.reason);
+  } else if (metric->type == PERFSPLIT_METRIC_HISTOGRAM) {
+    value = total_only_value(
+        recipe,
+        std::accumulate(metric->buckets.begin(), metric->buckets.end(), std::int64_t{0},
+                        [](std::int64_t sum, const auto& bucket) { return sum + bucket.second; }));
+  } else {
+    const auto found = totals.metrics.find(recipe.metric);
+    const Split split = found != totals.metrics.end() ? found->second : Split{};
+    Soundness soundness = totals.metric_soundness;
+    if (*std::min_element(split.begin(), split.end()) < 0)
+      soundness.lower(Status::unavailable, "the counter fell; make it a gauge");
+    value = additive_value(recipe, split, soundness);
+  }
+  value.unit = metric->unit;
+  if (const std::int64_t real_ns = hooks::sum_of(totals.real);
+      value.total && real_ns > 0 && metric->type != PERFSPLIT_METRIC_GAUGE)
+    value.per_second =
+        static_cast<double>(*value.total) * os::ns_per_second / static_cast<double>(real_ns);
+  return value;
+}
+
+void add_details(const Plan& plan, const Details& details, Measurement& measurement) {
+  add_warnings(measurement.warnings, details.warnings);
+  for (const Details::Phase& phase : details.phases) measurement.phases.push_back(phase.figures);
+  for (std::size_t recipe = 0; recipe < plan.recipes.size(); ++recipe) {
+    const Value& whole = measurement.events[recipe];
+    if (const Details::Metric* metric =
+            whole.total ? metric_of(plan.recipes[recipe], details) : nullptr) {
+      if (metric->gauge) measurement.gauges.push_back(gauge_of(whole, *metric));
+      if (metric->type == PERFSPLIT_METRIC_HISTOGRAM)
+        measurement.histograms.push_back(histogram_of(whole, *metric));
+    }
+    if (!has_split(plan.recipes[recipe], details)) continue;
+    if (!whole.fractional) share_among_kinds(plan, recipe, details, measurement);
+    for (std::size_t phase = 0; phase < details.phases.size(); ++phase) {
+      Value part = part_of(plan, recipe, details, details.phases[phase].books, whole);
+      if (details.phases[phase].doubtful)
+        part =
+            unavailable_value(plan.recipes[recipe], "one of the phase's edges could not be read");
+      measurement.phases[phase].events.push_back(std::move(part));
+    }
+  }
+}
+
+}  // namespace perfsplit::session

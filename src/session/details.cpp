@@ -1,0 +1,210 @@
+#include "session/details.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace perfsplit::session {
+namespace {
+
+using hooks::Breakdown;
+using hooks::Ledger;
+
+// `split_of(line)` gives a line of the ledger's running sums.
+template <class SplitOf>
+Books books_from_lines(const Plan& plan, const Ledger& ledger, SplitOf split_of) {
+  std::vector<Split> channels(ledger.channel_count);
+  for (int channel = 0; channel < ledger.channel_count; ++channel)
+    channels[channel] = split_of(hooks::channel_line(channel));
+  Books books(plan, channels.data());
+  books.real = split_of(hooks::real_line);
+  hooks::for_each_metric(*ledger.breakdown.metrics, PERFSPLIT_METRIC_COUNTER,
+                         [&](const perfsplit_metric& metric) {
+                           books.metrics[metric.name.data()] =
+                               split_of(hooks::metric_line(ledger.channel_count, metric.number));
+                         });
+  return books;
+}
+
+void read_gauge(const Ledger& ledger, const perfsplit_metric& source, Details::Metric& metric) {
+  const Breakdown& breakdown = ledger.breakdown;
+  const hooks::Closing& closing = ledger.closing;
+  const hooks::GaugeBook& book = breakdown.gauges[source.number_in_type];
+  const std::int64_t level = book.level;
+  if (level == hooks::gauge_unset) return;
+  Gauge& gauge = metric.gauge.emplace();
+  gauge = {source.name.data(), metric.unit, level, std::max<std::int64_t>(book.peak, level), 0, {}};
+  metric.area =
+      book.area + static_cast<double>(level) * static_cast<double>(closing.stop_ns - book.since_ns);
+  metric.set_for_ns = closing.stop_ns - std::max<std::int64_t>(book.first_ns, closing.start_ns);
+  if (source.number_in_type >= breakdown.logged_gauges) return;
+  for (std::int64_t place = 0;
+       place < std::min<std::int64_t>(ledger.tally.logged, hooks::log_capacity); ++place) {
+    const hooks::LoggedWindow& window = ledger.tally.log[place];
+    const hooks::Word* levels =
+        breakdown.gauge_log + 2 * (place * breakdown.logged_gauges + source.number_in_type);
+    if (window.end_ns == 0 || levels[0] == 0 || levels[1] == 0) continue;
+    gauge.windows.push_back(
+        {window.start_ns - closing.start_ns,
+         std::min<std::int64_t>(window.end_ns, closing.stop_ns) - closing.start_ns,
+         levels[0] ^ hooks::gauge_unset, levels[1] ^ hooks::gauge_unset});
+  }
+  std::stable_sort(
+      gauge.windows.begin(), gauge.windows.end(),
+      [](const auto& left, const auto& right) { return left.start_ns < right.start_ns; });
+}
+
+void read_buckets(const Ledger& ledger, perfsplit_metric& source, Details::Metric& metric) {
+  const Breakdown& breakdown = ledger.breakdown;
+  // One that was registered during the run has counted from zero.
+  const auto count = [&](int bucket) {
+    if (source.number_in_type >= breakdown.histogram_capacity) return source.sum(bucket, {});
+    return breakdown.buckets[source.number_in_type * hooks::histogram_row_cells + bucket];
+  };
+  for (int bucket = 0; bucket < std::min(+source.bucket_count, PERFSPLIT_MAX_BUCKETS); ++bucket)
+    metric.buckets[source.bucket_names()[bucket].data()] = count(bucket);
+  if (const std::int64_t other = count(hooks::other_bucket)) metric.buckets["(other)"] += other;
+}
+
+void read_metrics(const Ledger& ledger, Details& details, Books& totals) {
+  const Breakdown& breakdown = ledger.breakdown;
+  for (perfsplit_metric* source : *breakdown.metrics) {
+    if (source == nullptr) break;
+    Details::Metric& metric = details.metrics[source->name.data()];
+    metric.type = source->type;
+    metric.unit = source->unit.data();
+    metric.position = source->number;
+    if (source->type == PERFSPLIT_METRIC_COUNTER)
+      totals.metrics[source->name.data()] = breakdown.counters[source->number];
+    if (source->type == PERFSPLIT_METRIC_HISTOGRAM) read_buckets(ledger, *source, metric);
+    if (source->type != PERFSPLIT_METRIC_GAUGE) continue;
+    read_gauge(ledger, *source, metric);
+    if (source->number_in_type >= breakdown.logged_gauges && ledger.tally.logged > 0 &&
+        (ledger.is_copy || source->number < breakdown.metrics_at_open)) {
+      details.warnings.push_back(fmt::format(
+          "only the first {} gauges are logged around each window", breakdown.logged_gauges));
+    }
+  }
+  if (breakdown.own_row == hooks::shared_metric_row) {
+    totals.metric_soundness.lower(
+        Status::unavailable,
+        fmt::format("only the first {} threads have counts of their own; use Scope::process",
+                    hooks::shared_metric_row));
+  }
+}
+
+void read_kinds(const Plan& plan, const Ledger& ledger,
+                std::span<const hooks::Collector> collectors, Details& details) {
+  const hooks::KindCosts& costs = ledger.breakdown.kinds;
+  const int channels = ledger.channel_count;
+  const auto paused_in_all = [&](int line) {
+    if (line == hooks::real_line) return std::int64_t{0};
+    return line < hooks::metric_line(channels, 0)
+               ? ledger.closing.totals[line - hooks::channel_line(0)][hooks::pause]
+               : ledger.breakdown.counters[line - hooks::metric_line(channels, 0)][hooks::pause];
+  };
+  const auto is_cut = [&](int slot) {
+    return std::any_of(ledger.closing.cut.begin(),
+                       ledger.closing.cut.begin() + ledger.closing.cut_count,
+                       [&](const hooks::CutWindow& window) { return window.kind_slot == slot; });
+  };
+  details.kinds_mixed = costs.mixed != 0;
+  for (int slot = 0; slot < std::ssize(collectors) * PERFSPLIT_MAX_KINDS; ++slot) {
+    const std::int64_t row = ledger.tally.kinds[slot].row;
+    if (ledger.closing.kinds[slot].windows == 0 && !is_cut(slot)) continue;
+    details.kinds_complete = details.kinds_complete && row != 0;
+    if (row == 0) continue;
+    const Books books = books_from_lines(plan, ledger, [&](int line) {
+      const std::int64_t owed =
+          row == costs.row ? paused_in_all(line) - costs.handed_over[line] : 0;
+      return Split{0, costs.sums[row * hooks::line_count(channels) + line] + owed, 0};
+    });
+    const char* name =
+        collectors[slot / PERFSPLIT_MAX_KINDS].kinds[slot % PERFSPLIT_MAX_KINDS].data();
+    details.kinds.try_emplace(name, plan, nullptr).first->second.add(books);
+  }
+}
+
+Details::Phase read_phase(const Plan& plan, const Ledger& ledger, int node) {
+  const Breakdown& breakdown = ledger.breakdown;
+  const hooks::Word* sums = breakdown.phase_sums + std::ptrdiff_t{node} *
+                                                       hooks::line_count(ledger.channel_count) *
+                                                       hooks::column_count;
+  Details::Phase phase{{},
+                       books_from_lines(plan, ledger,
+                                        [&](std::ptrdiff_t line) {
+                                          const hooks::Word* split =
+                                              sums + line * hooks::column_count;
+                                          return Split{split[0], split[1], split[2]};
+                                        }),
+                       breakdown.phases[node].doubtful != 0};
+  phase.figures.count = breakdown.phases[node].count;
+  phase.figures.log_cut = breakdown.phases_logged > hooks::phase_log_capacity;
+  for (int place = 0;
+       place < std::min<std::int64_t>(breakdown.phases_logged, hooks::phase_log_capacity);
+       ++place) {
+    const hooks::LoggedPhase& span = breakdown.phase_log[place];
+    if (span.node == node)
+      phase.figures.log.push_back(
+          {span.start_ns - ledger.closing.start_ns, span.end_ns - ledger.closing.start_ns});
+  }
+  return phase;
+}
+
+void read_phases(const Plan& plan, const Ledger& ledger, const hooks::PhaseNames& names,
+                 Details& details) {
+  const Breakdown& breakdown = ledger.breakdown;
+  // A node's number is above its parent's.
+  std::array<PhaseFigures, hooks::phase_nodes> places;
+  for (int node = 1; node < hooks::phase_nodes; ++node) {
+    const hooks::PhaseKey key{static_cast<std::uint32_t>(breakdown.phases[node].key)};
+    if (key.bits == 0 || key.parent() >= node) continue;
+    const PhaseFigures& parent = places[key.parent()];
+    places[node].name =
+        (parent.name.empty() ? "" : parent.name + "/") + names.at(key.phase()).data();
+    places[node].depth = parent.name.empty() ? 0 : parent.depth + 1;
+    Details::Phase& phase = details.phases.emplace_back(read_phase(plan, ledger, node));
+    phase.figures.name = places[node].name;
+    phase.figures.depth = places[node].depth;
+  }
+  order_phases(details.phases);
+  if (breakdown.phases_unmatched != 0) {
+    details.warnings.emplace_back(
+        "unmatched phases: one ended that had not begun, or was still open when the one around it "
+        "ended or its thread exited");
+  }
+  if (breakdown.phases_dropped != 0) {
+    details.warnings.push_back(
+        fmt::format("phases nested in over {} ways; the later ones count as the phase around them",
+                    PERFSPLIT_MAX_PHASES));
+  }
+}
+
+}  // namespace
+
+void order_phases(std::vector<Details::Phase>& phases) {
+  std::vector<Details::Phase> ordered;
+  for (Details::Phase& phase : phases) {
+    const PhaseFigures& figures = phase.figures;
+    auto place = std::find_if(ordered.begin(), ordered.end(), [&](const Details::Phase& other) {
+      return other.figures.depth + 1 == figures.depth &&
+             figures.name.starts_with(other.figures.name + "/");
+    });
+    if (place != ordered.end()) ++place;
+    while (place != ordered.end() && place->figures.depth >= figures.depth) ++place;
+    ordered.insert(place, std::move(phase));
+  }
+  phases = std::move(ordered);
+}
+
+Details read_details(const Plan& plan, const Ledger& ledger,
+                     std::span<const hooks::Collector> collectors,
+                     const hooks::PhaseNames& phase_names, Books& totals) {
+  Details details;
+  read_metrics(ledger, details, totals);
+  read_kinds(plan, ledger, collectors, details);
+  read_phases(plan, ledger, phase_names, details);
+  return details;
+}
+
+}  // namespace perfsplit::session

@@ -1,0 +1,160 @@
+#include "session/pauses.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "hooks/tally.hpp"
+#include "stats/statistics.hpp"
+#include "stats/utilisation.hpp"
+
+namespace perfsplit {
+namespace {
+
+namespace histogram = hooks::histogram;
+
+// The lengths of one kind's windows, or with no kind of all.
+class Lengths {
+ public:
+  Lengths(const GcFigures& gc, const session::UnloggedLengths& unlogged, const std::string* kind,
+          std::int64_t max_ns)
+      : max_ns_(max_ns) {
+    for (const GcFigures::Window& window : gc.log) {
+      if (kind == nullptr || window.kind == *kind)
+        logged_.push_back(window.end_ns - window.start_ns);
+    }
+    std::sort(logged_.begin(), logged_.end());
+    count_ = std::ssize(logged_);
+    for (const auto& [name, counts] : unlogged) {
+      if (kind != nullptr && name != *kind) continue;
+      buckets_.resize(histogram::buckets);
+      for (int bucket = 0; bucket < histogram::buckets; ++bucket) {
+        buckets_[bucket] += counts[bucket];
+        count_ += counts[bucket];
+      }
+    }
+    if (count_ == std::ssize(logged_)) return;
+    for (const std::int64_t length : logged_) ++buckets_[histogram::bucket_of(length)];
+  }
+
+  [[nodiscard]] std::int64_t percentile(int percent) const {
+    if (count_ == 0) return 0;
+    std::int64_t rank = stats::nearest_rank(count_, percent);
+    if (count_ == std::ssize(logged_)) return logged_[rank - 1];
+    for (int bucket = 0; bucket < histogram::buckets; ++bucket) {
+      rank -= buckets_[bucket];
+      if (rank <= 0) return std::min(histogram::middle_of(bucket), max_ns_);
+    }
+    return max_ns_;
+  }
+
+ private:
+  std::vector<std::int64_t> logged_;
+  std::vector<std::int64_t> buckets_;
+  std::int64_t count_ = 0;
+  std::int64_t max_ns_;
+};
+
+// A log that was cut says nothing of the time after its last window.
+std::int64_t time_covered(const GcFigures& gc, std::int64_t duration_ns) {
+  std::int64_t last_ns = 0;
+  for (const GcFigures::Window& window : gc.log) last_ns = std::max(last_ns, window.end_ns);
+  return gc.log_cut ? std::min(last_ns, duration_ns) : duration_ns;
+}
+
+stats::PauseTimeline timeline_of(const GcFigures& gc, std::int64_t duration_ns) {
+  std::vector<stats::Interval> pauses;
+  pauses.reserve(gc.log.size());
+  for (const GcFigures::Window& window : gc.log) pauses.push_back({window.start_ns, window.end_ns});
+  return {std::move(pauses), duration_ns};
+}
+
+GcFigures::Utilisation utilisation_at(const stats::PauseTimeline& timeline, std::int64_t length) {
+  return {length, timeline.minimum(length), timeline.bounded(length)};
+}
+
+// At 10, 20 and 50 µs, and so on by tens, and at the whole time.
+std::vector<GcFigures::Utilisation> utilisation_curve(const GcFigures& gc,
+                                                      std::int64_t duration_ns) {
+  const std::int64_t covered_ns = time_covered(gc, duration_ns);
+  if (gc.collectors.empty() || covered_ns <= 0) return {};
+  const stats::PauseTimeline timeline = timeline_of(gc, covered_ns);
+  std::vector<GcFigures::Utilisation> curve;
+  for (std::int64_t decade = 10'000; decade < covered_ns; decade *= 10) {
+    for (const std::int64_t length : {decade, 2 * decade, 5 * decade}) {
+      if (length < covered_ns) curve.push_back(utilisation_at(timeline, length));
+    }
+  }
+  curve.push_back(utilisation_at(timeline, covered_ns));
+  return curve;
+}
+
+}  // namespace
+
+std::optional<GcFigures::Utilisation> Measurement::utilisation(std::int64_t window_ns) const {
+  const std::int64_t covered_ns = time_covered(gc, duration_ns);
+  if (gc.collectors.empty() || window_ns <= 0 || window_ns > covered_ns) return std::nullopt;
+  return utilisation_at(timeline_of(gc, covered_ns), window_ns);
+}
+
+namespace session {
+
+void add_lengths(UnloggedLengths& sum, const UnloggedLengths& more, int sign) {
+  for (const auto& [kind, counts] : more) {
+    sum[kind].resize(histogram::buckets);
+    for (int bucket = 0; bucket < histogram::buckets; ++bucket)
+      sum[kind][bucket] += sign * counts[bucket];
+  }
+}
+
+void add_length(UnloggedLengths& lengths, const std::string& kind, std::int64_t length_ns) {
+  lengths[kind].resize(histogram::buckets);
+  ++lengths[kind][histogram::bucket_of(length_ns)];
+}
+
+void analyse_pauses(GcFigures& gc, const UnloggedLengths& unlogged, std::int64_t duration_ns) {
+  gc.windows = 0;
+  gc.pauses = {};
+  for (auto& [name, kind] : gc.kinds) {
+    gc.windows += kind.windows;
+    gc.pauses.total_ns += kind.total_ns;
+    gc.pauses.max_ns = std::max(gc.pauses.max_ns, kind.max_ns);
+    if (kind.windows == 0) continue;
+    const Lengths lengths(gc, unlogged, &name, kind.max_ns);
+    kind.mean_ns = static_cast<double>(kind.total_ns) / static_cast<double>(kind.windows);
+    kind.p50_ns = lengths.percentile(50);
+    kind.p90_ns = lengths.percentile(90);
+    kind.p99_ns = lengths.percentile(99);
+  }
+  const Lengths lengths(gc, unlogged, nullptr, gc.pauses.max_ns);
+  gc.pauses.p50_ns = lengths.percentile(50);
+  gc.pauses.p99_ns = lengths.percentile(99);
+  gc.mmu = utilisation_curve(gc, duration_ns);
+}
+
+std::int64_t paused_in_log(const GcFigures& gc, std::int64_t duration_ns) {
+  return timeline_of(gc, duration_ns).paused();
+}
+
+std::vector<std::string> pause_warnings(const GcFigures& gc, const UnloggedLengths& unlogged) {
+  std::vector<std::string> warnings;
+  if (gc.unmatched_hooks > 0) {
+    warnings.emplace_back(
+        "unmatched hooks: a window ended that had not begun, or its thread exited inside it");
+  }
+  if (gc.log_cut) {
+    warnings.push_back(fmt::format(
+        "the pause log was cut after {} windows; totals are exact, and percentiles within 1%; "
+        "mutator utilisation is that of the logged time alone",
+        hooks::log_capacity));
+  }
+  if (gc.log_cut && unlogged.contains("")) {
+    warnings.push_back(fmt::format(
+        "there were over {} kinds; the percentiles of the later ones are of logged windows alone",
+        hooks::kind_rows - 1));
+  }
+  return warnings;
+}
+
+}  // namespace session
+}  // namespace perfsplit

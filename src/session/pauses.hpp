@@ -1,0 +1,27 @@
+// Percentiles and mutator utilisation, from the log and from the lengths that did not fit in it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "perfsplit/measurement.hpp"
+
+namespace perfsplit::session {
+
+// Counts for each bucket of hooks::histogram, by kind. Kinds without a row of their own are under
+// "".
+using UnloggedLengths = std::map<std::string, std::vector<std::int64_t>>;
+
+void add_lengths(UnloggedLengths& sum, const UnloggedLengths& more, int sign = 1);
+void add_length(UnloggedLengths& lengths, const std::string& kind, std::int64_t length_ns);
+
+// Fills all that follows from `kinds`' counts, totals and maxima and from the log.
+void analyse_pauses(GcFigures& gc, const UnloggedLengths& unlogged, std::int64_t duration_ns);
+
+// The length of the union of the logged windows.
+std::int64_t paused_in_log(const GcFigures& gc, std::int64_t duration_ns);
+
+std::vector<std::string> pause_warnings(const GcFigures& gc, const UnloggedLengths& unlogged);
+
+}  // namespace perfsplit::session
