@@ -1,0 +1,44 @@
+#include <iostream>
+
+#include "cli/subcommand.hpp"
+#include "runner/bench/assemble.hpp"
+
+namespace perfsplit::cli {
+namespace {
+
+bool lacks_runs(const report::SuiteResults& results) {
+  for (const auto& [config, row] : results.pairs) {
+    for (const auto& [benchmark, state] : row) {
+      if (state == report::PairState::unfinished || state == report::PairState::other_shard)
+        return true;
+    }
+  }
+  return false;
+}
+
+class Merge : public Subcommand {
+ public:
+  std::vector<Argument> arguments() override {
+    return {{"SHARDS", &inputs_, "Their folders, or their results.json", "", true},
+            {"-o,--output", &output_, "The folder for the merged results", "DIR", true},
+            {"--allow-unlike", &allow_unlike_, "Merge even shards of unlike machines"}};
+  }
+
+  int run() override {
+    const report::SuiteResults merged = runner::bench::merge(inputs_, output_, allow_unlike_);
+    std::cout << report::suite_table(merged) << std::flush;
+    if (!lacks_runs(merged)) return 0;
+    std::cerr << "perfsplit: merged, but a shard is missing or unfinished\n";
+    return 1;
+  }
+
+ private:
+  std::vector<std::string> inputs_;
+  std::string output_;
+  bool allow_unlike_ = false;
+};
+
+const Listed<Merge> listed(50, "merge", "Join the results of a suite's shards");
+
+}  // namespace
+}  // namespace perfsplit::cli
