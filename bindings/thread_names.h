@@ -21,6 +21,13 @@ static const perfsplit_thread_name perfsplit_thread_names[] = {
     {"jvm", "ZStat", PERFSPLIT_ROLE_GC},
     {"jvm", "ZUnmapper", PERFSPLIT_ROLE_GC},
     {"jvm", "ZUncommitter*", PERFSPLIT_ROLE_GC},
+    /* JDK 21 to 23 call the ZGC that has one generation X. */
+    {"jvm", "XWorker*", PERFSPLIT_ROLE_GC},
+    {"jvm", "XDriver", PERFSPLIT_ROLE_GC},
+    {"jvm", "XDirector", PERFSPLIT_ROLE_GC},
+    {"jvm", "XStat", PERFSPLIT_ROLE_GC},
+    {"jvm", "XUnmapper", PERFSPLIT_ROLE_GC},
+    {"jvm", "XUncommitter", PERFSPLIT_ROLE_GC},
     {"jvm", "RuntimeWorker#*", PERFSPLIT_ROLE_GC},
     {"jvm", "Shenandoah *", PERFSPLIT_ROLE_GC},
     {"jvm", "VM Thread", PERFSPLIT_ROLE_RUNTIME},

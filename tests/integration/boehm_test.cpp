@@ -81,6 +81,18 @@ TEST_F(Boehm, CollectionsAndTheirTimeAgreeWithLibgcsOwn) {
   EXPECT_THAT(result.warnings, Not(Contains(HasSubstr("cross-check"))));
 }
 
+TEST_F(Boehm, BytesAllocatedAreLibgcsOwnAndNonGc) {
+  make_tree(10);
+  const std::size_t before = GC_get_total_bytes();
+  const Measurement result = measure([] {
+    make_tree(16);
+    GC_gcollect();
+    make_tree(8);
+  });
+  EXPECT_EQ(result.at("bytes-allocated").mutator, GC_get_total_bytes() - before);
+  EXPECT_EQ(result.at("bytes-allocated").gc, 0);
+}
+
 TEST_F(Boehm, ParallelMarkersAreChargedToTheCollector) {
   GC_start_mark_threads();
   GC_set_on_collection_event(time_collections);
@@ -138,7 +150,7 @@ TEST_F(Boehm, IncrementalModeCountsEveryCycleAndSaysWhatItMisses) {
   const Measurement result = measure([] {
     for (int round = 0; round < 100; ++round) make_tree(13);
   });
-  EXPECT_GT(result.gc.collections, 0);
+  EXPECT_GT(result.gc.kinds.at("incremental").collections, 0);
   EXPECT_EQ(result.gc.collections, GC_get_gc_no() - before);
   EXPECT_EQ(result.gc.unmatched_hooks, 0);
   EXPECT_THAT(result.warnings, Contains(HasSubstr("lower bound")));

@@ -1,0 +1,15 @@
+;;; usage: guile --no-auto-compile workload.scm ROUNDS
+;;; Makes lists, and prints Guile's own figures as JSON.
+
+(define long-lived (map (lambda (_) (iota 10000)) (iota 50)))
+
+(do ((round (string->number (cadr (command-line))) (1- round))) ((zero? round))
+  (make-list 100000 round))
+
+;; No collection may come between the figures and the exit.
+(gc)
+(let ((figures (gc-stats)))
+  (simple-format #t "{\"collections\": ~A, \"gc_ns\": ~A}\n"
+                 (assq-ref figures 'gc-times)
+                 (* (assq-ref figures 'gc-time-taken)
+                    (/ 1000000000 internal-time-units-per-second))))

@@ -1,0 +1,265 @@
+#include "jvm/hotspot.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+static void* libjvm;
+
+static void open_libjvm(JavaVM* vm) {
+  Dl_info library;
+  if (libjvm == NULL && dladdr(__extension__(void*)(*vm)->GetEnv, &library) != 0)
+    libjvm = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+/* Thread names. HotSpot looks pthread_setname_np up as it starts, and keeps the address in a
+ * variable that it does not export. */
+
+typedef int (*name_setter)(pthread_t, const char*);
+
+static name_setter set_name;
+static void (*name_listener)(const char* name);
+
+static int tell_name(pthread_t thread, const char* name) {
+  if (pthread_equal(thread, pthread_self())) name_listener(name);
+  return set_name(thread, name);
+}
+
+/* Only .bss is searched: it holds no relocation, and is never made read-only. */
+static int find_name_setter(struct dl_phdr_info* library, size_t size, void* found) {
+  (void)size;
+  struct link_map* jvm = NULL;
+  if (dlinfo(libjvm, RTLD_DI_LINKMAP, &jvm) != 0 || jvm->l_addr != library->dlpi_addr) return 0;
+  for (int index = 0; index < library->dlpi_phnum; ++index) {
+    const ElfW(Phdr)* segment = &library->dlpi_phdr[index];
+    if (segment->p_type != PT_LOAD || (segment->p_flags & PF_W) == 0) continue;
+    const uintptr_t start = library->dlpi_addr + segment->p_vaddr;
+    const size_t word = sizeof(name_setter);
+    for (uintptr_t at = (start + segment->p_filesz + word - 1) / word * word;
+         at + word <= start + segment->p_memsz; at += word) {
+      name_setter* variable = (name_setter*)at; /* NOLINT(performance-no-int-to-ptr) */
+      if (*variable != set_name) continue;
+      *(name_setter**)found = variable;
+      return 1;
+    }
+  }
+  return 1;
+}
+
+bool hotspot_watch_names(JavaVM* vm, void (*listener)(const char* name)) {
+  open_libjvm(vm);
+  set_name = __extension__(name_setter) dlsym(RTLD_DEFAULT, "pthread_setname_np");
+  if (libjvm == NULL || set_name == NULL || dlsym(libjvm, "gHotSpotVMStructs") == NULL)
+    return false;
+  name_setter* variable = NULL;
+  dl_iterate_phdr(find_name_setter, &variable);
+  if (variable == NULL) return false;
+  name_listener = listener;
+  __atomic_store_n(variable, tell_name, __ATOMIC_RELEASE);
+  return true;
+}
+
+/* The tables. Each has a variable for the place of each of its columns. */
+
+static size_t column(const char* table, const char* name) {
+  char symbol[64];
+  snprintf(symbol, sizeof symbol, "gHotSpotVM%sEntry%s", table, name);
+  const uint64_t* value = dlsym(libjvm, symbol);
+  return value != NULL ? *value : 0;
+}
+
+static char* pointer_at(const char* address) { return address != NULL ? *(char**)address : NULL; }
+
+/* `types` is a list such as "A|B", since fields move between releases. */
+static bool is_one_of(const char* types, const char* type) {
+  const size_t length = strlen(type);
+  for (const char* at = strstr(types, type); at != NULL; at = strstr(at + 1, type)) {
+    if ((at == types || at[-1] == '|') && (at[length] == '\0' || at[length] == '|')) return true;
+  }
+  return false;
+}
+
+/* A null `field` looks in the table of types. */
+static const char* find_row(const char* types, const char* field) {
+  const char* table = field != NULL ? "Struct" : "Type";
+  const size_t stride = column(table, "ArrayStride");
+  const size_t type_column = column(table, "TypeNameOffset");
+  const size_t field_column = column("Struct", "FieldNameOffset");
+  const char* row =
+      pointer_at(dlsym(libjvm, field != NULL ? "gHotSpotVMStructs" : "gHotSpotVMTypes"));
+  for (; row != NULL && stride != 0 && pointer_at(row + type_column) != NULL; row += stride) {
+    if ((field == NULL || strcmp(pointer_at(row + field_column), field) == 0) &&
+        is_one_of(types, pointer_at(row + type_column)))
+      return row;
+  }
+  return NULL;
+}
+
+static size_t size_of(const char* type) {
+  const char* row = find_row(type, NULL);
+  return row != NULL ? *(const uint64_t*)(row + column("Type", "SizeOffset")) : 0;
+}
+
+static size_t offset_in(const char* row) {
+  return *(const uint64_t*)(row + column("Struct", "OffsetOffset"));
+}
+
+/* The address of a field. `object` may be null if the field is static. */
+static char* field_of(char* object, const char* types, const char* field) {
+  const char* row = find_row(types, field);
+  if (row == NULL) return NULL;
+  if (*(const int32_t*)(row + column("Struct", "IsStaticOffset")) != 0)
+    return pointer_at(row + column("Struct", "AddressOffset"));
+  return object != NULL ? object + offset_in(row) : NULL;
+}
+
+static char* follow(char* object, const char* types, const char* field) {
+  return pointer_at(field_of(object, types, field));
+}
+
+static bool is_flag_on(const char* name) {
+  char* flag = follow(NULL, "JVMFlag", "flags");
+  const char* name_row = find_row("JVMFlag", "_name");
+  const size_t size = size_of("JVMFlag");
+  if (flag == NULL || name_row == NULL || size == 0) return false;
+  for (const size_t offset = offset_in(name_row); pointer_at(flag + offset) != NULL; flag += size) {
+    if (strcmp(pointer_at(flag + offset), name) != 0) continue;
+    const char* value = follow(flag, "JVMFlag", "_addr");
+    return value != NULL && *value != 0;
+  }
+  return false;
+}
+
+static hotspot_collector collector_in_use(void) {
+  static const char* const flags[] = {[hotspot_serial] = "UseSerialGC",
+                                      [hotspot_parallel] = "UseParallelGC",
+                                      [hotspot_g1] = "UseG1GC",
+                                      [hotspot_z] = "UseZGC",
+                                      [hotspot_shenandoah] = "UseShenandoahGC"};
+  for (hotspot_collector collector = hotspot_serial; collector <= hotspot_shenandoah; ++collector) {
+    if (is_flag_on(flags[collector])) return collector;
+  }
+  return hotspot_unknown;
+}
+
+/* The layout is that of the hsperfdata files which jstat reads, version 2. */
+static const int64_t* find_counter(const char* name) {
+  const struct {
+    uint32_t magic;
+    uint8_t byte_order, major_version, minor_version, accessible;
+    int32_t used, overflow;
+    int64_t modified;
+    int32_t first_entry, entries;
+  }* header = (void*)follow(NULL, "PerfMemory", "_prologue");
+  if (header == NULL || header->major_version != 2) return NULL;
+  const char* at = (const char*)header + header->first_entry;
+  for (int index = 0; index < header->entries; ++index) {
+    const struct {
+      int32_t length, name, vector_length;
+      char type, flags, units, variability;
+      int32_t data;
+    }* entry = (const void*)at;
+    /* An entry that another thread is adding is still zero. */
+    if (entry->length <= 0) break;
+    if (entry->type == 'J' && strcmp(at + entry->name, name) == 0)
+      return (const int64_t*)(at + entry->data);
+    at += entry->length;
+  }
+  return NULL;
+}
+
+static void find_generations(hotspot* jvm, char* heap) {
+  const char* heaps =
+      jvm->collector == hotspot_serial ? "GenCollectedHeap|SerialHeap" : "ParallelScavengeHeap";
+  const bool is_serial = jvm->collector == hotspot_serial;
+  const char* young_type = is_serial ? "DefNewGeneration" : "PSYoungGen";
+  const char* space_types = is_serial ? "Space|ContiguousSpace" : "MutableSpace";
+  char* young = follow(heap, heaps, "_young_gen");
+  char* old = follow(heap, heaps, "_old_gen");
+  char* const spaces[hotspot_max_spaces] = {
+      follow(young, young_type, "_eden_space"), follow(young, young_type, "_from_space"),
+      follow(young, young_type, "_to_space"),
+      is_serial ? follow(old, "TenuredGeneration", "_the_space")
+                : follow(old, "PSOldGen", "_object_space")};
+  for (int index = 0; index < hotspot_max_spaces; ++index) {
+    jvm->spaces[index].bottom = (int64_t*)field_of(spaces[index], space_types, "_bottom");
+    jvm->spaces[index].top = (int64_t*)field_of(spaces[index], space_types, "_top");
+    if (jvm->spaces[index].bottom == NULL || jvm->spaces[index].top == NULL) {
+      memset(jvm->spaces, 0, sizeof jvm->spaces);
+      return;
+    }
+  }
+}
+
+/* Not from jstat's counters, which are sampled and so are stale when a pause begins. */
+static void find_spaces(hotspot* jvm, char* heap) {
+  char* used = NULL;
+  if (jvm->collector == hotspot_g1) {
+    used = field_of(heap, "G1CollectedHeap", "_summary_bytes_used");
+  } else if (jvm->collector == hotspot_z) {
+    char* z_heap = field_of(heap, "ZCollectedHeap", "_heap");
+    used = field_of(field_of(z_heap, "ZHeap", "_page_allocator"), "ZPageAllocator", "_used");
+  } else if (jvm->collector == hotspot_shenandoah) {
+    char* generation = follow(heap, "ShenandoahHeap", "_global_generation");
+    used = generation != NULL ? field_of(generation, "ShenandoahGeneration", "_used")
+                              : field_of(heap, "ShenandoahHeap", "_used");
+  } else if (jvm->collector != hotspot_unknown && !is_flag_on("UseNUMA")) {
+    find_generations(jvm, heap); /* with NUMA, eden has gaps below its top */
+    return;
+  }
+  jvm->spaces[0].top = (int64_t*)used;
+}
+
+/* The id is the last field of a NamedThread, after the last one that the tables list. A thread's
+ * object is in a thread-specific key, and a Java thread's contains its JNIEnv. */
+static void find_gc_id(hotspot* jvm, const JNIEnv* env) {
+  const char* row = find_row("NamedThread", "_processed_thread");
+  if (row == NULL || size_of("NamedThread") != offset_in(row) + 2 * sizeof(void*)) return;
+  const size_t thread_size = size_of("JavaThread");
+  for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; ++key) {
+    const uintptr_t distance = (uintptr_t)env - (uintptr_t)pthread_getspecific(key);
+    if (distance == 0 || distance >= thread_size) continue;
+    jvm->thread_key = key;
+    jvm->gc_id_offset = offset_in(row) + sizeof(void*);
+    return;
+  }
+}
+
+hotspot hotspot_inspect(JavaVM* vm, JNIEnv* env) {
+  hotspot jvm = {0};
+  open_libjvm(vm);
+  if (libjvm == NULL) return jvm;
+  jvm.collector = collector_in_use();
+  for (int counter = 0; counter < hotspot_pause_counters; ++counter) {
+    char name[64];
+    snprintf(name, sizeof name, "sun.gc.collector.%d.invocations", counter);
+    jvm.pauses[counter] = find_counter(name);
+  }
+  char* heap = follow(NULL, "Universe", "_collectedHeap");
+  jvm.collections_started = (unsigned*)field_of(heap, "CollectedHeap", "_total_collections");
+  find_spaces(&jvm, heap);
+  find_gc_id(&jvm, env);
+  dlerror();
+  return jvm;
+}
+
+int64_t hotspot_pauses(const hotspot* jvm, int counter) {
+  return jvm->pauses[counter] != NULL ? *jvm->pauses[counter] : 0;
+}
+
+int64_t hotspot_bytes_in_use(const hotspot* jvm) {
+  int64_t bytes = 0;
+  for (int index = 0; index < hotspot_max_spaces && jvm->spaces[index].top != NULL; ++index) {
+    bytes += *jvm->spaces[index].top;
+    if (jvm->spaces[index].bottom != NULL) bytes -= *jvm->spaces[index].bottom;
+  }
+  return bytes;
+}
+
+uint32_t hotspot_gc_id(const hotspot* jvm) {
+  const char* thread = jvm->gc_id_offset != 0 ? pthread_getspecific(jvm->thread_key) : NULL;
+  return thread != NULL ? *(const uint32_t*)(thread + jvm->gc_id_offset) : HOTSPOT_NO_GC_ID;
+}

@@ -1,0 +1,53 @@
+/* HotSpot's own figures, read from its memory: JNI is off limits in a pause, and would wait for
+ * one anywhere else. They are found through the tables that it exports for debuggers. What a JVM
+ * lacks is null or zero. */
+#ifndef PERFSPLIT_HOTSPOT_H
+#define PERFSPLIT_HOTSPOT_H
+
+#include <jni.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum hotspot_collector {
+  hotspot_unknown,
+  hotspot_serial,
+  hotspot_parallel,
+  hotspot_g1,
+  hotspot_z,
+  hotspot_shenandoah
+} hotspot_collector;
+
+enum { hotspot_pause_counters = 3, hotspot_max_spaces = 4 };
+
+typedef struct hotspot {
+  hotspot_collector collector;
+  /* jstat's sun.gc.collector.N.invocations: young, full, and the pauses of concurrent cycles. */
+  const volatile int64_t* pauses[hotspot_pause_counters];
+  const volatile unsigned* collections_started;
+  /* The bytes in use are the sum of top less bottom. A null bottom is zero. */
+  struct {
+    const volatile int64_t* bottom;
+    const volatile int64_t* top;
+  } spaces[hotspot_max_spaces];
+  pthread_key_t thread_key;
+  size_t gc_id_offset;
+} hotspot;
+
+#define HOTSPOT_NO_GC_ID UINT32_MAX
+
+/* Has each thread that starts from now on call `listener` as it takes its name, before it does any
+ * work. False if this JVM cannot be made to. */
+bool hotspot_watch_names(JavaVM* vm, void (*listener)(const char* name));
+
+/* On a Java thread, once the heap exists. */
+hotspot hotspot_inspect(JavaVM* vm, JNIEnv* env);
+
+/* The rest are hook-safe. */
+int64_t hotspot_pauses(const hotspot* jvm, int counter);
+int64_t hotspot_bytes_in_use(const hotspot* jvm);
+
+/* In a pause, on the VM thread: the number that -Xlog:gc gives the pause's cycle. */
+uint32_t hotspot_gc_id(const hotspot* jvm);
+
+#endif

@@ -1,0 +1,95 @@
+package perfsplit;
+
+import java.io.IOException;
+import java.net.URISyntaxException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.FileSystemNotFoundException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.CodeSource;
+import java.util.Optional;
+
+/** Finds the native library, and calls it. */
+final class Native {
+  private static final String LIBRARY = "perfsplit-jni";
+  private static final String FILE = System.mapLibraryName(LIBRARY);
+
+  private static boolean loaded;
+
+  private Native() {}
+
+  /** Returns the table, the ASCII table and the JSON. */
+  static byte[][] measure(boolean repeats, Runnable work, Options options) {
+    load();
+    return run(repeats, work, options.setupOrNull(), options.encodedEvents(), options.numbers());
+  }
+
+  private static native byte[][] run(
+      boolean repeats, Runnable work, Runnable setup, byte[][] events, long[] numbers);
+
+  /** Called by the native library. */
+  private static void fail(byte[] message) {
+    throw new PerfsplitException(new String(message, StandardCharsets.UTF_8), null);
+  }
+
+  private static synchronized void load() {
+    if (loaded) {
+      return;
+    }
+    try {
+      Optional<Path> file = besideJar().or(Native::onLibraryPath).or(Native::byPkgConfig);
+      System.load(file.orElseThrow(Native::notFound).toAbsolutePath().toString());
+    } catch (UnsatisfiedLinkError error) {
+      throw new PerfsplitException("cannot load " + FILE + ": " + error.getMessage(), error);
+    }
+    loaded = true;
+  }
+
+  private static PerfsplitException notFound() {
+    return new PerfsplitException(
+        FILE + " is not beside the jar or on java.library.path, and pkg-config does not know"
+            + " perfsplit; add the installed perfsplit's lib/perfsplit/jvm to java.library.path",
+        null);
+  }
+
+  private static Optional<Path> in(Path folder) {
+    return Optional.of(folder.resolve(FILE)).filter(Files::exists);
+  }
+
+  private static Optional<Path> besideJar() {
+    CodeSource source = Native.class.getProtectionDomain().getCodeSource();
+    if (source == null || source.getLocation() == null) {
+      return Optional.empty();
+    }
+    try {
+      return in(Path.of(source.getLocation().toURI()).toRealPath().resolveSibling(""));
+    } catch (IOException
+        | URISyntaxException
+        | IllegalArgumentException
+        | FileSystemNotFoundException notPlainFile) {
+      return Optional.empty();
+    }
+  }
+
+  private static Optional<Path> onLibraryPath() {
+    Optional<Path> file = Optional.empty();
+    for (String folder : System.getProperty("java.library.path", "").split(":")) {
+      if (file.isEmpty() && !folder.isEmpty()) {
+        file = in(Path.of(folder));
+      }
+    }
+    return file;
+  }
+
+  private static Optional<Path> byPkgConfig() {
+    ProcessBuilder command = new ProcessBuilder("pkg-config", "--variable=libdir", "perfsplit");
+    try (var output =
+        command.redirectError(ProcessBuilder.Redirect.DISCARD).start().getInputStream()) {
+      String escaped = new String(output.readAllBytes(), StandardCharsets.UTF_8).strip();
+      String folder = escaped.replaceAll("\\\\(.)", "$1");
+      return folder.isEmpty() ? Optional.empty() : in(Path.of(folder, "perfsplit", "jvm"));
+    } catch (IOException noPkgConfig) {
+      return Optional.empty();
+    }
+  }
+}

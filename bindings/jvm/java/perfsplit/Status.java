@@ -1,0 +1,8 @@
+package perfsplit;
+
+/** How far a figure can be trusted. */
+public enum Status {
+  EXACT,
+  ESTIMATED,
+  UNAVAILABLE
+}

@@ -1,0 +1,137 @@
+// The native methods of perfsplit.Native. Text crosses as UTF-8 bytes, since JNI's own strings are
+// not UTF-8.
+
+#include <array>
+#include <cstring>
+#include <exception>
+#include <memory>
+#include <string>
+
+#include "jvm/agent.h"
+#include "perfsplit/perfsplit.h"
+
+namespace {
+
+template <class Handle>
+using Owned = std::unique_ptr<Handle, void (*)(Handle*)>;
+
+// The order of Options.numbers().
+enum Number { samples, warmup, domain, subtract_overhead, strict, operations, number_count };
+
+// Unwinds perfsplit, so that a Java exception stops a sample at once and leaves nothing open.
+struct JavaThrew : std::exception {};
+
+void check(JNIEnv* env) {
+  if (env->ExceptionCheck() == JNI_TRUE) throw JavaThrew();
+}
+
+struct Call {
+  JNIEnv* env;
+  jobject runnable;
+  jmethodID run;
+};
+
+void call_java(void* context) {
+  const Call& call = *static_cast<Call*>(context);
+  call.env->CallVoidMethod(call.runnable, call.run);
+  check(call.env);
+}
+
+jbyteArray to_bytes(JNIEnv* env, const char* text) {
+  const auto length = static_cast<jsize>(std::strlen(text));
+  jbyteArray bytes = env->NewByteArray(length);
+  check(env);
+  env->SetByteArrayRegion(bytes, 0, length, reinterpret_cast<const jbyte*>(text));
+  return bytes;
+}
+
+[[noreturn]] void fail(JNIEnv* env, jclass natives, const char* message) {
+  check(env);
+  jmethodID thrower = env->GetStaticMethodID(natives, "fail", "([B)V");
+  check(env);
+  env->CallStaticVoidMethod(natives, thrower, to_bytes(env, message));
+  throw JavaThrew();
+}
+
+void require(JNIEnv* env, jclass natives, perfsplit_error error) {
+  if (error != PERFSPLIT_OK) fail(env, natives, perfsplit_last_error());
+}
+
+// Each of `events` ends in a zero byte.
+Owned<perfsplit_options> make_options(JNIEnv* env, jclass natives, jobjectArray events,
+                                      jlongArray numbers) {
+  Owned<perfsplit_options> options(perfsplit_options_new(), perfsplit_options_free);
+  if (options == nullptr) fail(env, natives, "out of memory");
+  for (jsize index = 0; index < env->GetArrayLength(events); ++index) {
+    auto* name = static_cast<jbyteArray>(env->GetObjectArrayElement(events, index));
+    jbyte* bytes = env->GetByteArrayElements(name, nullptr);
+    check(env);
+    const perfsplit_error error =
+        perfsplit_options_add_event(options.get(), reinterpret_cast<const char*>(bytes));
+    env->ReleaseByteArrayElements(name, bytes, JNI_ABORT);
+    env->DeleteLocalRef(name);
+    require(env, natives, error);
+  }
+  std::array<jlong, number_count> given{};
+  env->GetLongArrayRegion(numbers, 0, number_count, given.data());
+  check(env);
+  perfsplit_options_set_samples(options.get(), static_cast<int>(given[samples]));
+  perfsplit_options_set_warmup(options.get(), static_cast<int>(given[warmup]));
+  perfsplit_options_set_domain(options.get(), static_cast<perfsplit_domain>(given[domain]));
+  perfsplit_options_set_subtract_overhead(options.get(), given[subtract_overhead] != 0);
+  perfsplit_options_set_strict(options.get(), given[strict] != 0);
+  perfsplit_options_set_operations(options.get(), given[operations]);
+  return options;
+}
+
+// One text for each perfsplit_format.
+jobjectArray format_each_way(JNIEnv* env, jclass natives, const perfsplit_result* result) {
+  jobjectArray texts =
+      env->NewObjectArray(PERFSPLIT_FORMAT_JSON + 1, env->FindClass("[B"), nullptr);
+  check(env);
+  for (const perfsplit_format format :
+       {PERFSPLIT_FORMAT_TABLE, PERFSPLIT_FORMAT_ASCII_TABLE, PERFSPLIT_FORMAT_JSON}) {
+    char* text = nullptr;
+    require(env, natives, perfsplit_result_format(result, format, &text));
+    const Owned<char> owned(text, perfsplit_string_free);
+    env->SetObjectArrayElement(texts, format, to_bytes(env, text));
+    check(env);
+  }
+  return texts;
+}
+
+jobjectArray JNICALL run(JNIEnv* env, jclass natives, jboolean repeats, jobject work, jobject setup,
+                         jobjectArray events, jlongArray numbers) try {
+  JavaVM* vm = nullptr;
+  env->GetJavaVM(&vm);
+  // A session with no collector would give GC as 0.
+  if (const char* failure = perfsplit_jvm_attach(vm, env))
+    fail(env, natives, (std::string("the JVM cannot be measured: ") + failure).c_str());
+  const Owned<perfsplit_options> options = make_options(env, natives, events, numbers);
+  jmethodID method = env->GetMethodID(env->FindClass("java/lang/Runnable"), "run", "()V");
+  check(env);
+  Call work_call{env, work, method};
+  Call setup_call{env, setup, method};
+  if (setup != nullptr) perfsplit_options_set_setup(options.get(), call_java, &setup_call);
+  perfsplit_result* result = nullptr;
+  const auto measure = repeats == JNI_TRUE ? perfsplit_sample : perfsplit_measure;
+  require(env, natives, measure(call_java, &work_call, options.get(), &result));
+  const Owned<perfsplit_result> owned(result, perfsplit_result_free);
+  return format_each_way(env, natives, result);
+} catch (const JavaThrew&) {
+  return nullptr;
+}
+
+}  // namespace
+
+JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM* vm, void* /*reserved*/) {
+  JNIEnv* env = nullptr;
+  if (vm->GetEnv(reinterpret_cast<void**>(&env), JNI_VERSION_1_8) != JNI_OK) return JNI_ERR;
+  const JNINativeMethod method{
+      const_cast<char*>("run"),
+      const_cast<char*>("(ZLjava/lang/Runnable;Ljava/lang/Runnable;[[B[J)[[B"),
+      reinterpret_cast<void*>(run)};
+  jclass natives = env->FindClass("perfsplit/Native");
+  const bool is_ready = natives != nullptr && env->RegisterNatives(natives, &method, 1) == JNI_OK;
+  return is_ready ? JNI_VERSION_1_8 : JNI_ERR;
+}

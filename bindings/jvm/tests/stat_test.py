@@ -1,0 +1,103 @@
+"""HotSpot under `perfsplit stat`."""
+
+import json
+import subprocess
+import unittest
+
+import jvm_support as jvm
+from collector_support import LOADERS, CollectorTest, class_folder
+
+
+class JvmUnderStat(CollectorTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.classes = class_folder(cls)
+        subprocess.run(["javac", "-d", cls.classes, jvm.HERE / "Workload.java"], check=True)
+
+    def command(self, collector, *words, java_flags=()):
+        return ["java", *jvm.flags(collector), *java_flags, "-cp", self.classes, "Workload", *words]
+
+    def work(self, collector, *words, java_flags=(), **options):
+        result, done = self.stat(*self.command(collector, *words, java_flags=java_flags), **options)
+        return result, json.loads(done.stdout)
+
+    def assert_jit_is_not_gc(self, result):
+        compilers = [each for each in result["threads"] if "CompilerThre" in each["name"]]
+        self.assertEqual({each["role"] for each in compilers}, {"runtime"})
+        self.assertGreater(jvm.counted_ns(result, "C. Compiler", "mutator"), 0)
+        self.assertEqual(jvm.counted_ns(result, "C. Compiler", "gc"), 0)
+
+    def test_collectors_that_pause(self):
+        for collector in jvm.PAUSING:
+            with self.subTest(collector):
+                result, own = self.work(collector, 1500)
+                self.assert_sound(result, "jvm")
+                self.assertGreater(jvm.bean_collections(own), 10)
+                self.assertEqual(result["gc"]["collections"], jvm.bean_collections(own))
+                self.assert_within(result["events"]["real-time"]["gc"], jvm.bean_ns(own), 0.15)
+                self.assertLessEqual({"young", "full"}, set(result["gc"]["kinds"]))
+                self.assert_jit_is_not_gc(result)
+                cpu = result["events"]["cpu-time"]
+                if collector == "Serial":
+                    self.assert_within(cpu["gc_pause"], jvm.threads_ns(own, "VM Thread"), 0.1)
+                else:
+                    self.assert_within(jvm.counted_ns(result, jvm.WORKERS, "gc_pause"),
+                                       jvm.threads_ns(own, jvm.WORKERS), 0.1)
+                    self.assert_within(
+                        cpu["gc"], jvm.threads_ns(own, f"{jvm.WORKERS}|G1 |VM Thread"), 0.1)
+
+    def test_concurrent_collectors(self):
+        for collector in jvm.CONCURRENT:
+            with self.subTest(collector):
+                result, own = self.work(collector, 2000)
+                self.assert_sound(result, "jvm")
+                cycles = len(jvm.logged_cycles((self.folder / "gc.log").read_text()))
+                self.assertGreater(cycles, 5)
+                self.assertEqual(result["gc"]["collections"], cycles)
+                self.assertGreater(result["gc"]["windows"], cycles)
+                # Shenandoah finishes a cycle in a pause if the heap runs out.
+                column = "gc_concurrent" if collector == "Z" else "gc"
+                self.assert_within(result["events"]["cpu-time"][column],
+                                   jvm.threads_ns(own, jvm.CONCURRENT_THREADS), 0.1)
+                self.assert_jit_is_not_gc(result)
+                self.assert_warned(result, "allocation stalls")
+
+    def test_one_pause_can_hold_two_collections(self):
+        result, own = self.work("Parallel", 0)
+        self.assertEqual(result["gc"]["windows"], 1)
+        self.assertEqual(result["gc"]["collections"], jvm.bean_collections(own))
+
+    def test_without_perf_data_pauses_are_counted_and_it_says_so(self):
+        result, _ = self.work("Parallel", 0, java_flags=["-XX:-UsePerfData"])
+        self.assertEqual(result["gc"]["collections"], 1)
+        self.assert_warned(result, "each pause counts as a collection")
+
+    def test_a_java_thread_with_a_collectors_name_is_the_programs(self):
+        result, _ = self.work("G1", 100, "impostor")
+        self.assertGreater(jvm.counted_ns(result, "G1 job", "mutator"), 0)
+        self.assertEqual(jvm.counted_ns(result, "G1 job", "gc"), 0)
+
+    def test_a_wrapper_script_and_the_users_own_options(self):
+        wrapper = self.script("wrapper", f"#!/bin/sh\njava -cp {self.classes} Workload 200\nexit\n")
+        result, done = self.stat(wrapper, env={"JAVA_TOOL_OPTIONS": "-XX:+UseParallelGC -Xmx64m"})
+        own = json.loads(done.stdout)
+        self.assertIn("PS Scavenge", own["beans"])
+        self.assert_sound(result, "jvm")
+        self.assertEqual(result["gc"]["collections"], jvm.bean_collections(own))
+
+    def test_a_jvm_that_halts_or_is_killed_gives_what_was_counted(self):
+        for word, status in (("halt", 5), ("kill", 137)):
+            with self.subTest(word):
+                result, own = self.work("Serial", 300, word, status=status)
+                self.assertEqual(result["gc"]["collections"], jvm.bean_collections(own))
+                self.assert_within(result["events"]["real-time"]["gc"], jvm.bean_ns(own), 0.15)
+
+    def test_the_agent_does_nothing_once_stat_has_gone(self):
+        self.run_command(
+            *self.command("Serial", 1, java_flags=[f"-agentpath:{LOADERS}/jvm/agent.so"]),
+            env={"PERFSPLIT_STAT": str(self.folder / "gone")})
+        self.assertFalse((self.folder / "gone").exists())
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,18 @@
+# A sanitizer's runtime cannot go into programs that were built without it.
+if(PERFSPLIT_SANITIZED OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+add_library(perfsplit_preload MODULE preload.c boehm.c sbcl.c)
+perfsplit_c_binding(perfsplit_preload)
+target_include_directories(perfsplit_preload PRIVATE "${perfsplit_SOURCE_DIR}/include")
+set_target_properties(perfsplit_preload PROPERTIES
+  PREFIX "" OUTPUT_NAME preload LIBRARY_OUTPUT_DIRECTORY "${PERFSPLIT_LOADERS_BUILD_DIR}")
+if(TARGET perfsplit_boehm)
+  add_dependencies(perfsplit_preload perfsplit_boehm)
+endif()
+if(PERFSPLIT_INSTALL)
+  install(TARGETS perfsplit_preload DESTINATION "${PERFSPLIT_LOADERS_INSTALL_DIR}")
+endif()
+if(PERFSPLIT_TESTING)
+  perfsplit_binding_tests(preload)
+endif()

@@ -1,0 +1,40 @@
+/* What the bindings that are written in C need in order to serve `perfsplit stat`. */
+#ifndef PERFSPLIT_LOADER_H
+#define PERFSPLIT_LOADER_H
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* A daemon may outlive `stat` and its folder. */
+static inline bool is_under_stat(void) {
+  const char* folder = getenv("PERFSPLIT_STAT");
+  return folder != NULL && access(folder, F_OK) == 0;
+}
+
+static inline bool stat_wants(const char* runtime) {
+  const char* chosen = getenv("PERFSPLIT_RUNTIME");
+  return (chosen == NULL || strcmp(chosen, "auto") == 0 || strcmp(chosen, runtime) == 0) &&
+         is_under_stat();
+}
+
+/* Tells `stat` why a runtime was not attached, in a line made of the two parts. Keeps errno. */
+static inline void leave_note(const char* start, const char* rest) {
+  const int saved_errno = errno;
+  const char* path = getenv("PERFSPLIT_STAT");
+  const int folder = path != NULL ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+  const int file =
+      folder >= 0 ? openat(folder, "notes", O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600) : -1;
+  const struct iovec parts[] = {
+      {(void*)start, strlen(start)}, {(void*)rest, strlen(rest)}, {(void*)"\n", 1}};
+  while (file >= 0 && writev(file, parts, 3) < 0 && errno == EINTR) continue;
+  if (file >= 0) close(file);
+  if (folder >= 0) close(folder);
+  errno = saved_errno;
+}
+
+#endif

@@ -1,0 +1,28 @@
+if(PERFSPLIT_SANITIZED OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+find_program(PERFSPLIT_SBCL sbcl)
+if(NOT PERFSPLIT_SBCL)
+  perfsplit_missing_runtime(sbcl SBCL)
+  return()
+endif()
+
+add_library(perfsplit_sbcl_collector SHARED collector.c)
+perfsplit_c_binding(perfsplit_sbcl_collector)
+perfsplit_loader_library(perfsplit_sbcl_collector sbcl perfsplit-sbcl)
+target_link_libraries(perfsplit_sbcl_collector PRIVATE perfsplit_hooks)
+
+add_custom_target(perfsplit_sbcl ALL)
+add_dependencies(perfsplit_sbcl perfsplit_sbcl_collector perfsplit_preload perfsplit)
+
+if(PERFSPLIT_INSTALL)
+  # Where ASDF looks. The system finds the libraries by the path in libdir.txt.
+  set(system_dir common-lisp/source/perfsplit)
+  file(RELATIVE_PATH to_libraries "${CMAKE_INSTALL_FULL_DATADIR}/${system_dir}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+  file(CONFIGURE OUTPUT libdir.txt CONTENT "${to_libraries}\n")
+  install(DIRECTORY lisp/ DESTINATION "${CMAKE_INSTALL_DATADIR}/${system_dir}")
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/libdir.txt" DESTINATION "${CMAKE_INSTALL_DATADIR}/${system_dir}")
+endif()
+if(PERFSPLIT_TESTING)
+  perfsplit_binding_tests(sbcl)
+endif()

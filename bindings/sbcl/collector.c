@@ -1,0 +1,133 @@
+/* Hooks SBCL's collector. Lisp calls its runtime through a table of addresses, so replacing that of
+ * collect_garbage catches every collection, and no Lisp runs in the hook. Replacing the Lisp
+ * function SUB-GC would miss (gc), which calls it directly. */
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "heap_metrics.h"
+#include "perfsplit/hooks.h"
+#include "preload/loader.h"
+
+typedef int (*collect_function)(int last_generation);
+typedef void* (*thread_function)(void* thread);
+
+enum { words_per_entry = 2, generations = 6 };
+
+static perfsplit_collector* _Atomic collector;
+static pthread_once_t registration = PTHREAD_ONCE_INIT;
+static const char* failure;
+static int kinds[generations];
+static heap_metrics heap;
+
+/* The runtime's own. */
+static collect_function collect_garbage;
+static thread_function start_thread;
+static const volatile int* collections;
+static const volatile size_t* bytes_in_use;
+static const signed char* last_collected_generation; /* may be null */
+
+/* The argument of collect_garbage is only the least that it will collect. */
+static int kind_of_last_collection(void) {
+  const unsigned generation =
+      last_collected_generation != NULL ? (unsigned char)*last_collected_generation : generations;
+  return generation < generations ? kinds[generation] : 0;
+}
+
+/* The world is stopped, so calls never overlap. Most come from a signal handler. */
+static int collect_in_window(int last_generation) {
+  const int64_t before = (int64_t)*bytes_in_use;
+  publish_heap(&heap, before, heap.freed + before);
+  perfsplit_gc_begin(collector, 0);
+  const int result = collect_garbage(last_generation);
+  perfsplit_gc_set_kind(collector, kind_of_last_collection());
+  note_collection(&heap, before, (int64_t)*bytes_in_use);
+  perfsplit_gc_end(collector);
+  return result;
+}
+
+static uint64_t count_collections(void* context) {
+  (void)context;
+  /* In this order, a collection between the two readings can only make the total too old. */
+  const int64_t freed = heap.freed;
+  const int64_t in_use = (int64_t)*bytes_in_use;
+  publish_heap(&heap, in_use, freed + in_use);
+  return (uint64_t)*collections;
+}
+
+static void* find(const char* name, const char* later_name) {
+  static char complaint[128];
+  void* address = dlsym(RTLD_DEFAULT, name);
+  if (address == NULL && later_name != NULL) address = dlsym(RTLD_DEFAULT, later_name);
+  if (address == NULL && failure == NULL) {
+    snprintf(complaint, sizeof complaint, "its internals differ: the runtime has no %s", name);
+    failure = complaint;
+  }
+  return address;
+}
+
+/* The word of the linkage table that holds this address, or null. */
+static void* _Atomic* find_entry(const void* function) {
+  void* _Atomic** table = find("ALIEN_LINKAGE_TABLE_SPACE_START", "ALIEN_LINKAGE_SPACE_START");
+  const int* entries = find("alien_linkage_table_n_prelinked", NULL);
+  if (failure != NULL || function == NULL) return NULL;
+  for (int word = 0; word < *entries * words_per_entry; ++word) {
+    if ((*table)[word] == function) return *table + word;
+  }
+  return NULL;
+}
+
+/* A thread that is known from its start keeps the split exact. */
+static void* start_known_thread(void* thread) {
+  perfsplit_thread_role(PERFSPLIT_ROLE_MUTATOR);
+  return start_thread(thread);
+}
+
+static void watch_thread_starts(void) {
+  void* function = dlsym(RTLD_DEFAULT, "new_thread_trampoline");
+  void* _Atomic* entry = find_entry(function);
+  if (entry == NULL) return;
+  start_thread = __extension__(thread_function) function;
+  *entry = __extension__(void*) start_known_thread;
+}
+
+static void register_collector(void) {
+  collect_garbage = __extension__(collect_function) find("collect_garbage", NULL);
+  collections = find("n_gcs", "n_lisp_gcs");
+  bytes_in_use = find("bytes_allocated", NULL);
+  last_collected_generation = dlsym(RTLD_DEFAULT, "from_space");
+  void* _Atomic* entry = find_entry(__extension__(void*) collect_garbage);
+  if (entry == NULL && failure == NULL)
+    failure = "its internals differ: the linkage table does not lead to collect_garbage";
+  if (entry == NULL) return;
+  collector = perfsplit_collector_register("sbcl", PERFSPLIT_REACH_WORLD);
+  if (collector == NULL) {
+    failure = "there is no room for another collector";
+    return;
+  }
+  for (int generation = 0; generation < generations; ++generation) {
+    const char name[] = {'g', 'e', 'n', (char)('0' + generation), '\0'};
+    kinds[generation] = perfsplit_collector_kind(collector, name);
+  }
+  register_heap_size(&heap);
+  register_bytes_allocated(&heap, (int64_t)*bytes_in_use);
+  perfsplit_collector_blind_spot(
+      collector, "stopping and restarting threads, finalizers and write barriers count as non-GC");
+  watch_thread_starts();
+  *entry = __extension__(void*) collect_in_window;
+  perfsplit_collector_set_cross_check(collector, count_collections, NULL);
+}
+
+/* `stat` takes the last cross-check here. */
+__attribute__((destructor)) static void unregister_collector(void) {
+  if (collector == NULL || !is_under_stat()) return;
+  perfsplit_collector_unregister(atomic_exchange(&collector, NULL));
+}
+
+/* For the preload and the Lisp system. Returns NULL, or why the collector cannot be hooked. */
+PERFSPLIT_EXPORT const char* perfsplit_sbcl_attach(void) {
+  pthread_once(&registration, register_collector);
+  dlerror();
+  return failure;
+}
