@@ -23,14 +23,14 @@ h2 { margin: 0; font-size: 17px; }
 h2.part { margin-top: 28px; }
 h3 { margin: 14px 0 0; font-size: 14px; }
 p { margin: 2px 0 12px; color: var(--faint); font-size: 14px; }
-ul { margin: 8px 0 0; padding-left: 20px; font-size: 14px; }
+ul { margin: 8px 0 0; padding-left: 20px; font-size: 13px; }
 section, .tiles div { background: var(--card); border: 1px solid var(--rule); border-radius: 8px; }
 section { margin-top: 14px; padding: 16px 20px; }
 summary { margin-top: 8px; color: var(--faint); font-size: 14px; cursor: pointer; }
 .tiles { display: flex; flex-wrap: wrap; gap: 14px; margin: 16px 0 0; }
-.tiles div { flex: 1 1 120px; padding: 10px 16px; }
+.tiles div { flex: 1 1 100px; padding: 10px 14px; }
 dt { color: var(--faint); font-size: 13px; }
-dd { margin: 0; font-size: 21px; font-weight: 600; }
+dd { margin: 0; font-size: 20px; white-space: nowrap; font-weight: 600; }
 .wide { overflow-x: auto; }
 table { margin-top: 10px; width: 100%; border-collapse: collapse; font-size: 14px;
   font-variant-numeric: tabular-nums; }
@@ -55,7 +55,8 @@ path { fill: none; stroke: var(--text); }
 path.marker { stroke-dasharray: 3 3; }
 text.halo { font-size: 12px; paint-order: stroke; stroke: var(--card); stroke-width: 4; }
 rect.phase, rect.bin { stroke: var(--card); stroke-width: 0.5; }
-.total, .ink5, .phase { --ink: var(--total); }
+.total, .ink5 { --ink: var(--total); }
+.phase { --ink: var(--faint); }
 .mutator { --ink: var(--mutator); }
 .gc, .gc_pause, .ink0 { --ink: var(--gc); }
 .gc_concurrent, .ink2 { --ink: var(--concurrent); }

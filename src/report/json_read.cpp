@@ -73,6 +73,10 @@ class Reader {
       Reader reader(json, place);
       fields(reader, item);
       check(place, item);
+      if constexpr (std::is_base_of_v<EventHeading, Item>) {
+        if (!json.contains("split_status") && item.split_reason.empty())
+          item.split_reason = item.reason;
+      }
     }
   }
   template <class Item>

@@ -217,9 +217,9 @@ std::string to_html(const Result& result, std::string_view title) {
       "The split",
       summary != nullptr ? "Each event's mean, and whose work it was. ~ marks an estimate."
                          : "Each event's total, and whose work it was. ~ marks an estimate.",
-      stacked_bars("The split of each event", event_bars(result), BarScale::each));
-  const std::string events =
-      html_section("Every event", "", figures + html_list(notes_list(result)));
+      stacked_bars("The split of each event", event_bars(result), BarScale::each) +
+          html_list(notes_list(result)));
+  const std::string events = html_section("Every event", "", figures);
   std::string markup;
   if (summary == nullptr) {
     markup = tiles(*run) + split + detail_sections(*run) + events;

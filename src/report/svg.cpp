@@ -17,7 +17,7 @@ namespace {
 constexpr double chart_width = 918;
 constexpr double row_height = 26;
 constexpr double bars_left = 200;
-constexpr double bars_width = 600;
+constexpr double bars_width = 570;
 constexpr double plot_left = 72;
 constexpr double plot_top = 8;
 constexpr double least_tick_gap = 22;
@@ -46,6 +46,15 @@ const char* name_of(Column part) { return part == Column::total ? "not split" : 
 
 std::string figure_of(const Bar& bar, double figure, bool estimated) {
   return html_text((estimated ? "~" : "") + format_figure(figure, bar.unit, TableStyle::unicode));
+}
+
+// In the room that is left beside the bars.
+std::string caption_of(const Bar& bar) {
+  constexpr std::size_t room = 18;
+  if (!bar.figures.total) return "n/a";
+  std::string text = format_figure(*bar.figures.total, bar.unit, TableStyle::unicode);
+  if (text.size() > room) text = fmt::format("{:.4g} {}", *bar.figures.total, bar.unit);
+  return html_text(shortened((bar.estimated ? "~" : "") + text, room + 1));
 }
 
 std::string draw_parts(const Bar& bar, double full, BarScale scale) {
@@ -87,11 +96,10 @@ std::string draw_bar(const Bar& bar, double top, double full, BarScale scale) {
       R"({3}<title>{1}</title></text>{4}<text x="{5}" y="17" text-anchor="end">{6}</text></g>)"
       "\n",
       top, html_text(bar.label), bars_left - 10, html_text(shortened(bar.label, label_columns)),
-      marks, chart_width,
-      bar.figures.total ? figure_of(bar, *bar.figures.total, bar.estimated) : "n/a");
+      marks, chart_width, caption_of(bar));
 }
 
-std::string legend_of(const std::vector<Bar>& bars) {
+std::string legend_of(const std::vector<Bar>& bars, BarScale scale) {
   std::vector<LegendEntry> entries;
   for (const Column part :
        {Column::mutator, Column::gc, Column::gc_pause, Column::gc_concurrent, Column::total}) {
@@ -102,7 +110,9 @@ std::string legend_of(const std::vector<Bar>& bars) {
     if (std::any_of(bars.begin(), bars.end(), shows_it))
       entries.push_back({word_for(part), name_of(part)});
   }
-  return html_legend(entries);
+  const bool is_plain = scale == BarScale::shared && entries.size() == 1 &&
+                        entries.front().ink == word_for(Column::total);
+  return html_legend(is_plain ? std::vector<LegendEntry>{} : entries);
 }
 
 std::string chart(std::string_view title, double height, std::string_view marks) {
@@ -170,7 +180,7 @@ std::string stacked_bars(std::string_view title, const std::vector<Bar>& bars, B
     rows += draw_bar(bar, top, scale == BarScale::shared ? longest : length_of(bar), scale);
     top += row_height;
   }
-  return legend_of(bars) + chart(title, top, rows);
+  return legend_of(bars, scale) + chart(title, top, rows);
 }
 
 std::string html_legend(const std::vector<LegendEntry>& entries) {

@@ -14,6 +14,7 @@ from results import MIB, MS, full_run
 class TableTest(results.ResultTest):
     def test_prints_the_table_of_a_measurement_or_a_summary(self):
         self.assertRegex(self.report(full_run()), r"page-faults: +1,000 +300 +0 +1,300")
+        self.assertNotIn("split unavailable", self.report(full_run()))
         many = results.summary([full_run(), full_run(busy_ms=120)])
         self.assertRegex(self.report(many), r"total: +100.00 ms +120.00 ms +110.00 ms")
         self.assertRegex(self.report(many, "--sample", 2), r"real-time: +100.00 ms .* 120.00 ms")
