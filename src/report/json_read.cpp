@@ -14,9 +14,10 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int max_depth = 64;
-// Reports repeat names, and look them up in lists, so these two bound their size and their time.
+// Reports repeat names, and look them up in lists, so these bound their size and their time.
 constexpr std::size_t max_name_bytes = 4096;
 constexpr std::size_t max_named_entries = 10'000;
+constexpr std::size_t max_parts = 1000;  // kinds or phases, each of which is shown for every event
 // No count or statistic comes near it, and reports can multiply such numbers.
 constexpr double max_number = 1e30;
 
@@ -43,6 +44,9 @@ struct Place {
   }
   void expect_few(const Json& entries) const {
     expect(entries.size() <= max_named_entries, "has over the limit of 10,000 entries");
+  }
+  void expect_few_parts(std::size_t count) const {
+    expect(count <= max_parts, "has over the limit of 1,000 entries");
   }
 };
 
@@ -183,6 +187,15 @@ class Reader {
     if constexpr (requires { item.name; }) Place{&place, "name"}.expect_name(item.name);
     if constexpr (std::is_same_v<Item, PhaseFigures>)
       Place{&place, "depth"}.expect(item.depth >= 0 && item.depth <= 64, "must be from 0 to 64");
+    if constexpr (requires { item.pass; }) {
+      Place{&place, "pass"}.expect(
+          item.pass >= 0 && item.pass < static_cast<int>(max_named_entries),
+          "must be from 0 to 9,999");
+    }
+    if constexpr (requires { item.phases; })
+      Place{&place, "phases"}.expect_few_parts(item.phases.size());
+    if constexpr (requires { item.kinds; })
+      Place{&place, "kinds"}.expect_few_parts(item.kinds.size());
   }
 
   // Some tools write every number with a fraction or an exponent.

@@ -63,6 +63,8 @@ class ReadingTest(results.ResultTest):
                 (edited("events cycles total", "many"), "/events/cycles/total"),
                 (edited("gauges heap-size mean", 1e300), "too large"),
                 (edited("phases run depth", -1), "from 0 to 64"),
+                (edited("events cycles pass", 2**31 - 1), "from 0 to 9,999"),
+                (edited("phases", {n: {"count": 1} for n in range(1001)}), "1,000 entries"),
                 (edited("events cycles unit", "x" * 5000), "4,096 bytes"),
                 (edited("warnings", list(map(str, range(10_001)))), "10,000 entries")):
             (self.folder / "bad.json").write_bytes(data)
