@@ -22,7 +22,7 @@ def cpu_seconds(command: list[str], output: pathlib.Path) -> float:
         _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         sys.exit(f"{command} failed")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def perfsplit_cost(pid: int, folder: pathlib.Path) -> tuple[float, float]:

@@ -73,7 +73,8 @@ class WatchingTest(CommandTest):
             return {}, BUILD / "bin"
         self.folder.chmod(0o777)
         (self.folder / "bin").mkdir()
-        (self.folder / "lib").mkdir()
+        (self.folder / "lib/perfsplit").mkdir(parents=True)
+        shutil.copy(BUILD / "lib/perfsplit/launch", self.folder / "lib/perfsplit")
         for program in ("perfsplit", *programs):
             shutil.copy(BUILD / "bin" / program, self.folder / "bin")
         for library in (BUILD / "lib").glob("libperfsplit*.so.0"):

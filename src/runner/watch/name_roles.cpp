@@ -19,17 +19,17 @@ Role NameRoles::role_of(const std::string& thread_name) {
 std::string NameRoles::blind_spot() const {
   if (collectors_.contains("jvm")) {
     return "GC is a lower bound: names miss the VM Thread's part in pauses, and the barriers on "
-           "the program's threads.";
+           "the program's threads";
   }
   if (saw_collector()) {
-    return "GC is a lower bound: names miss the collecting that the program's own threads do.";
+    return "GC is a lower bound: names miss the collecting that the program's own threads do";
   }
   if (saw_vm_thread_) {
-    return "No thread has a collector's name. The JVM's Serial collector runs on the VM Thread, "
-           "among its other work.";
+    return "no thread has a collector's name; the JVM's Serial collector runs on the VM Thread, "
+           "among its other work";
   }
-  return "No thread has a collector's name. A collector may still run on the program's own "
-         "threads; perfsplit stat can see that.";
+  return "no thread has a collector's name; one may still run on the program's own "
+         "threads, which perfsplit stat can see";
 }
 
 }  // namespace perfsplit::runner

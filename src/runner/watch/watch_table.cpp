@@ -66,15 +66,16 @@ std::string to_table(const Watch& watch) {
   add_row("total", report::with_commas(all.threads), "", all.cpu_ns);
 
   std::string text = fmt::format(
-      "Process {} ({}): {} sample{} in {}, stopped {}\n\n{}\nGC share by thread names: {}\n{}\n",
+      "Process {} ({}): {} sample{} in {}, stopped {}\n\n{}\nGC share by thread names: {}\nnote: "
+      "{}\n",
       watch.pid, report::printable(watch.name, style), report::with_commas(totals.samples),
       totals.samples == 1 ? "" : "s", time_of(totals.real_ns),
       report::printable(watch.stopped, style), grid.render(), gc_share(totals, all.cpu_ns),
       totals.names.blind_spot());
   if (totals.unseen_ns > 0) {
     text +=
-        "\"not seen\" is what threads used after their last sample, or in a life between two "
-        "samples.\n";
+        "note: \"not seen\" is what threads used after their last sample, or in a life between two "
+        "samples\n";
   }
   return text;
 }

@@ -10,7 +10,7 @@
  *   tick COUNT       starts that many threads that each wake every 5 ms
  *
  * In a name, | stands for a newline. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): libc asks for this name */
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>

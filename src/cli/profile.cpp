@@ -1,0 +1,93 @@
+#include <csignal>
+#include <iostream>
+
+#include "cli/running_process.hpp"
+#include "report/text.hpp"
+#include "runner/files.hpp"
+#include "runner/profile/record.hpp"
+
+namespace perfsplit::cli {
+namespace {
+
+class Profile : public Subcommand {
+ public:
+  std::vector<Argument> arguments() override {
+    return process_.arguments_with(
+        {{"--runtime", &runtime_, "The runtime to hook, as for stat; auto by default", "NAME"},
+         {"--top", &length_, "How many functions each list has; 15 by default", "N"},
+         {"--folded", &folded_, "Write folded stacks here, for a flame graph", "FILE"},
+         {"--call-graph", &options_.call_graph,
+          "How those stacks are found: fp (the default) or dwarf", "HOW"},
+         {"--frequency", &options_.frequency, "Samples a second of CPU time; 997 by default", "HZ"},
+         {"COMMAND", &command_.arguments, "The command to run, unless --pid or --name is given"}});
+  }
+
+  int run() override {
+    check();
+    if (!folded_.empty() && options_.call_graph.empty()) options_.call_graph = "fp";
+    runner::Perf perf(options_);
+    runner::Profile profile(!folded_.empty());
+    if (process_.is_chosen()) {
+      runner::Stopper stopper = process_.stopper();
+      runner::profile_process(runner::find_process(process_.choice(), stopper), stopper, perf,
+                              profile);
+      publish(profile, std::cout);
+      return 0;
+    }
+
+    const runner::Outcome outcome =
+        runner::run_sampled(command_, runtime_.empty() ? "auto" : runtime_, perf);
+    if (!outcome.failure.empty()) {
+      std::cerr << "perfsplit: " << report::printable(outcome.failure, TableStyle::unicode) << '\n';
+      return outcome.status;
+    }
+    // Whoever read our standard error may have gone, and the stacks are still wanted.
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    try {
+      runner::assign_samples(outcome, perf, profile);
+      publish(profile, std::cerr);
+    } catch (const Error& error) {
+      // The command's own failure comes first.
+      if (outcome.status == 0) throw;
+      std::cerr << "perfsplit: " << error.what() << '\n';
+    }
+    return outcome.status;
+  }
+
+ private:
+  void check() const {
+    if (command_.arguments.empty()) {
+      require(process_.is_chosen(), "give a command after --, or --pid or --name");
+      require(runtime_.empty(), "--runtime needs a command: a running process cannot be hooked");
+    } else {
+      require(!process_.has_options(),
+              "--pid, --name, --wait, --duration and --until-file are for a running process, not "
+              "for a command");
+    }
+    require(length_ > 0, "--top must be at least 1");
+    require(options_.frequency > 0, "--frequency must be at least 1");
+    const std::string& how = options_.call_graph;
+    require(how.empty() || how == "fp" || how == "dwarf",
+            "--call-graph is " + events::quoted(how) + ", and must be fp or dwarf");
+    require(how.empty() || !folded_.empty(), "--call-graph needs --folded");
+    if (!folded_.empty()) runner::check_writable(folded_);
+  }
+
+  void publish(const runner::Profile& profile, std::ostream& out) const {
+    out << profile.to_lists(length_) << std::flush;
+    if (!folded_.empty()) runner::replace_file(folded_, profile.to_folded());
+  }
+
+  RunningProcess process_;
+  runner::Command command_;
+  std::string runtime_;
+  int length_ = 15;
+  std::string folded_;
+  runner::PerfOptions options_;
+};
+
+const Listed<Profile> listed(70, "profile",
+                             "List the hottest functions of the collector and of the program");
+
+}  // namespace
+}  // namespace perfsplit::cli

@@ -1,0 +1,65 @@
+/* Each function here runs on one known side, for `profile` to find.
+ *
+ * usage: two_sides thread|helpers|world|none [EMPTY_WINDOWS]
+ * The empty windows come between its two rounds, to fill the pause log. */
+#include <perfsplit/hooks.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static long long own_clock_ns(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+#define BUSY(name, ms, role)                                                \
+  __attribute__((noinline)) void* name(void* context) {                     \
+    perfsplit_thread_role(role);                                            \
+    const long long end_ns = own_clock_ns() + (ms)*1000000LL;               \
+    while (own_clock_ns() < end_ns) {                                       \
+      for (volatile int step = 0; step < 300000; step = step + 1) continue; \
+    }                                                                       \
+    return context;                                                         \
+  }
+
+BUSY(mutate, 60, PERFSPLIT_ROLE_MUTATOR)
+BUSY(collect, 40, PERFSPLIT_ROLE_MUTATOR)
+BUSY(mark_concurrently, 20, PERFSPLIT_ROLE_GC)
+BUSY(compile, 21, PERFSPLIT_ROLE_RUNTIME)
+BUSY(help_in_window, 22, PERFSPLIT_ROLE_RUNTIME)
+BUSY(mutate_in_window, 23, PERFSPLIT_ROLE_MUTATOR)
+
+static void on_own_thread(void* (*body)(void*)) {
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, body, NULL) != 0) abort();
+  pthread_join(thread, NULL);
+}
+
+__attribute__((noinline)) void run_round(perfsplit_collector* collector) {
+  mutate(NULL);
+  on_own_thread(mark_concurrently);
+  on_own_thread(compile);
+  perfsplit_gc_begin(collector, 0);
+  collect(NULL);
+  on_own_thread(help_in_window);
+  on_own_thread(mutate_in_window);
+  perfsplit_gc_end(collector);
+}
+
+int main(int argc, char** argv) {
+  if (argc < 2) return 2;
+  const perfsplit_reach reach = strcmp(argv[1], "world") == 0     ? PERFSPLIT_REACH_WORLD
+                                : strcmp(argv[1], "helpers") == 0 ? PERFSPLIT_REACH_HELPERS
+                                                                  : PERFSPLIT_REACH_THREAD;
+  perfsplit_collector* collector =
+      strcmp(argv[1], "none") == 0 ? NULL : perfsplit_collector_register("two-sides", reach);
+  run_round(collector);
+  for (long left = argc > 2 ? strtol(argv[2], NULL, 10) : 0; left > 0; --left) {
+    perfsplit_gc_begin(collector, 0);
+    perfsplit_gc_end(collector);
+  }
+  run_round(collector);
+  return 0;
+}
