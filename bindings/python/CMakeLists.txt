@@ -1,0 +1,17 @@
+include(../interpreters.cmake)
+
+# Any version's headers will do, since the limited API is used.
+find_package(Python3 3.9 QUIET COMPONENTS Interpreter Development.Module)
+if(NOT Python3_FOUND)
+  perfsplit_runtime_missing(python "Python's headers")
+  return()
+endif()
+
+perfsplit_loader_module(python _perfsplit_loader.abi3.so
+  INCLUDES ${Python3_INCLUDE_DIRS} COLLECTOR native/collector.c SOURCES loader/loader.c)
+perfsplit_loader_script(python loader/sitecustomize.py)
+
+if(PERFSPLIT_TESTING)
+  perfsplit_package_for_tests(python perfsplit/_native.abi3.so SOURCES native/measuring.c
+    SCRIPTS perfsplit/__init__.py perfsplit/_results.py)
+endif()

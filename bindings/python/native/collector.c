@@ -1,0 +1,165 @@
+#include "collector.h"
+
+#include "perfsplit/hooks.h"
+
+enum { generations = 3 };
+
+/* The GIL guards all of these. */
+static perfsplit_collector* collector;
+static int kinds[generations];
+static PyObject* callback;
+static PyObject* generation_key;
+static uint64_t own_count;
+static bool is_exiting;
+
+/* Taken once, since a program may replace the module's attributes. */
+static struct {
+  PyObject* callbacks;
+  PyObject* get_stats;
+  PyObject* isenabled;
+  PyObject* disable;
+  PyObject* enable;
+} gc;
+
+static bool call_gives_true(PyObject* function) {
+  PyObject* result = PyObject_CallObject(function, NULL);
+  const bool is_true = result == Py_True;
+  Py_XDECREF(result);
+  return is_true;
+}
+
+/* With the collector off: a finalizer could give the GIL to a thread that then waits for
+ * perfsplit's lock, which the caller may hold. */
+static void read_own_count(void) {
+  const bool was_enabled = call_gives_true(gc.isenabled);
+  call_gives_true(gc.disable);
+  PyObject* stats = PyObject_CallObject(gc.get_stats, NULL);
+  if (stats != NULL) {
+    own_count = 0;
+    for (Py_ssize_t index = 0; index < PyList_Size(stats); ++index) {
+      PyObject* count = PyDict_GetItemString(PyList_GetItem(stats, index), "collections");
+      if (count != NULL) own_count += PyLong_AsUnsignedLongLong(count);
+    }
+    Py_DECREF(stats);
+  }
+  PyErr_Clear();
+  if (was_enabled) call_gives_true(gc.enable);
+}
+
+static PyObject* on_collection(PyObject* self, PyObject* arguments) {
+  (void)self;
+  PyObject* phase = NULL;
+  PyObject* info = NULL;
+  if (!PyArg_UnpackTuple(arguments, "perfsplit", 2, 2, &phase, &info)) return NULL;
+  if (!PyUnicode_Check(phase)) return PyErr_Format(PyExc_TypeError, "the phase must be a str");
+  if (PyUnicode_CompareWithASCIIString(phase, "start") == 0) {
+    PyObject* number = PyDict_GetItem(info, generation_key);
+    const long generation = number != NULL ? PyLong_AsLong(number) : -1;
+    perfsplit_gc_begin(collector,
+                       generation >= 0 && generation < generations ? kinds[generation] : 0);
+  } else {
+    perfsplit_gc_end(collector);
+    if (is_exiting) read_own_count();
+  }
+  return Py_BuildValue("");
+}
+
+/* A program can empty gc.callbacks. The cross-check then fails, and the next session is sound. */
+static bool keep_callback_listed(void) {
+  for (Py_ssize_t index = 0; index < PyList_Size(gc.callbacks); ++index) {
+    if (PyList_GetItem(gc.callbacks, index) == callback) return true;
+  }
+  return PyList_Append(gc.callbacks, callback) == 0;
+}
+
+static uint64_t count_collections(void* context) {
+  (void)context;
+  if (!Py_IsInitialized()) return own_count;
+  const PyGILState_STATE gil = PyGILState_Ensure();
+  PyObject* pending[3];
+  PyErr_Fetch(&pending[0], &pending[1], &pending[2]);
+  if (!keep_callback_listed()) PyErr_Clear();
+  read_own_count();
+  PyErr_Restore(pending[0], pending[1], pending[2]);
+  PyGILState_Release(gil);
+  return own_count;
+}
+
+/* After the atexit functions comes one collection with callbacks, and then some without. So the
+ * count for the last cross-check is taken here, and after each collection that is still seen. */
+static PyObject* on_exit_begun(PyObject* self, PyObject* unused) {
+  (void)self;
+  (void)unused;
+  is_exiting = true;
+  read_own_count();
+  return Py_BuildValue("");
+}
+
+static void on_interpreter_gone(void) {
+  perfsplit_collector_unregister(collector);
+  collector = NULL;
+  is_exiting = false;
+}
+
+static bool find_gc_functions(void) {
+  PyObject* module = PyImport_ImportModule("gc");
+  const bool found = module != NULL &&
+                     (gc.callbacks = PyObject_GetAttrString(module, "callbacks")) != NULL &&
+                     (gc.get_stats = PyObject_GetAttrString(module, "get_stats")) != NULL &&
+                     (gc.isenabled = PyObject_GetAttrString(module, "isenabled")) != NULL &&
+                     (gc.disable = PyObject_GetAttrString(module, "disable")) != NULL &&
+                     (gc.enable = PyObject_GetAttrString(module, "enable")) != NULL;
+  Py_XDECREF(module);
+  return found;
+}
+
+static bool watch_for_exit(void) {
+  static PyMethodDef method = {"perfsplit", on_exit_begun, METH_NOARGS, NULL};
+  PyObject* module = PyImport_ImportModule("atexit");
+  if (module == NULL) return false;
+  PyObject* result = PyObject_CallMethod(module, "register", "N", PyCFunction_New(&method, NULL));
+  Py_DECREF(module);
+  Py_XDECREF(result);
+  /* If its table is full, only the last cross-check is lost. */
+  (void)Py_AtExit(on_interpreter_gone);
+  return result != NULL;
+}
+
+static bool register_collector(void) {
+  static PyMethodDef method = {"perfsplit", on_collection, METH_VARARGS, NULL};
+  static const char* const kind_names[generations] = {"gen0", "gen1", "gen2"};
+  if (!find_gc_functions() || !watch_for_exit()) return false;
+  generation_key = PyUnicode_InternFromString("generation");
+  callback = generation_key != NULL ? PyCFunction_New(&method, NULL) : NULL;
+  if (callback == NULL || !keep_callback_listed()) return false;
+
+  /* A finalizer can let other threads run in a window. */
+  collector = perfsplit_collector_register("python", PERFSPLIT_REACH_THREAD);
+  if (collector == NULL) {
+    PyErr_SetString(PyExc_RuntimeError, "perfsplit has no room for another collector");
+    return false;
+  }
+  for (int generation = 0; generation < generations; ++generation)
+    kinds[generation] = perfsplit_collector_kind(collector, kind_names[generation]);
+  perfsplit_collector_blind_spot(collector,
+                                 "GC is the cycle collector; freeing by reference count is non-GC");
+  if (getenv("PERFSPLIT_STAT") != NULL) {
+    perfsplit_collector_blind_spot(
+        collector, "collections before the binding loads, and in the last teardown, are non-GC");
+  }
+  perfsplit_collector_set_cross_check(collector, count_collections, NULL);
+  return true;
+}
+
+bool perfsplit_python_attach(void) {
+  static const char* const mark = "perfsplit.collector";
+  PyInterpreterState* interpreter = PyInterpreterState_Get();
+  if (PyInterpreterState_GetID(interpreter) != 0) {
+    PyErr_SetString(PyExc_RuntimeError, "perfsplit does not see collections in a subinterpreter");
+    return false;
+  }
+  PyObject* shared = PyInterpreterState_GetDict(interpreter);
+  if (shared == NULL) return PyErr_NoMemory() != NULL;
+  if (PyDict_GetItemString(shared, mark) != NULL) return true;
+  return register_collector() && PyDict_SetItemString(shared, mark, Py_True) == 0;
+}

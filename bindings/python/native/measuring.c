@@ -1,0 +1,180 @@
+/* perfsplit._native: the C API, with results as JSON text. */
+#include "collector.h"
+#include "perfsplit/perfsplit.h"
+
+static const char* const session_type = "perfsplit.session";
+
+typedef struct {
+  PyObject* function;
+  PyObject* setup;
+  PyObject* value;
+  /* What either of them raised. The C API cannot be left early, so later calls do nothing. */
+  PyObject* raised[3];
+} calls;
+
+typedef perfsplit_error (*runner)(perfsplit_function, void*, const perfsplit_options*,
+                                  perfsplit_result**);
+
+static PyObject* raise_last_error(PyObject* module) {
+  const char* text = perfsplit_last_error();
+  PyObject* message = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+  PyObject* type = message != NULL ? PyObject_GetAttrString(module, "Error") : NULL;
+  if (type != NULL) PyErr_SetObject(type, message);
+  Py_XDECREF(type);
+  Py_XDECREF(message);
+  return NULL;
+}
+
+/* Frees the result. */
+static PyObject* text_of(PyObject* module, perfsplit_result* result, perfsplit_format format) {
+  char* text = NULL;
+  const perfsplit_error error = perfsplit_result_format(result, format, &text);
+  perfsplit_result_free(result);
+  if (error != PERFSPLIT_OK) return raise_last_error(module);
+  PyObject* string = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+  perfsplit_string_free(text);
+  return string;
+}
+
+static bool add_events(PyObject* module, perfsplit_options* options, PyObject* names) {
+  for (Py_ssize_t index = 0; index < PyTuple_Size(names); ++index) {
+    const char* name = NULL;
+    if (!PyArg_Parse(PyTuple_GetItem(names, index), "s", &name)) return false;
+    if (perfsplit_options_add_event(options, name) != PERFSPLIT_OK)
+      return raise_last_error(module) != NULL;
+  }
+  return true;
+}
+
+/* From the tuple that the package makes. */
+static perfsplit_options* prepare(PyObject* module, PyObject* settings) {
+  PyObject* names = NULL;
+  int samples = 0, warmup = 0, scope = 0, domain = 0, subtract = 0, strict = 0;
+  long long operations = 0;
+  if (!PyArg_ParseTuple(settings, "O!iiiippL", &PyTuple_Type, &names, &samples, &warmup, &scope,
+                        &domain, &subtract, &strict, &operations))
+    return NULL;
+  perfsplit_options* options = perfsplit_options_new();
+  if (options == NULL) {
+    PyErr_NoMemory();
+    return NULL;
+  }
+  perfsplit_options_set_samples(options, samples);
+  perfsplit_options_set_warmup(options, warmup);
+  perfsplit_options_set_scope(options, (perfsplit_scope)scope);
+  perfsplit_options_set_domain(options, (perfsplit_domain)domain);
+  perfsplit_options_set_subtract_overhead(options, subtract);
+  perfsplit_options_set_strict(options, strict);
+  perfsplit_options_set_operations(options, operations);
+  if (add_events(module, options, names)) return options;
+  perfsplit_options_free(options);
+  return NULL;
+}
+
+static PyObject* call_unless_raised(calls* state, PyObject* function) {
+  if (state->raised[0] != NULL) return NULL;
+  PyObject* value = PyObject_CallObject(function, NULL);
+  if (value == NULL) PyErr_Fetch(&state->raised[0], &state->raised[1], &state->raised[2]);
+  return value;
+}
+
+static void call_function(void* context) {
+  calls* state = context;
+  state->value = call_unless_raised(state, state->function);
+}
+
+/* The last call's value is freed here, outside the measurement. */
+static void call_setup(void* context) {
+  calls* state = context;
+  Py_CLEAR(state->value);
+  if (state->setup != Py_None) Py_DecRef(call_unless_raised(state, state->setup));
+}
+
+/* Returns the JSON and the last call's value. */
+static PyObject* run(PyObject* module, PyObject* arguments, runner run_calls) {
+  PyObject* settings = NULL;
+  calls state = {0};
+  if (!PyArg_ParseTuple(arguments, "O!OO", &PyTuple_Type, &settings, &state.function, &state.setup))
+    return NULL;
+  perfsplit_options* options = prepare(module, settings);
+  if (options == NULL) return NULL;
+  perfsplit_options_set_setup(options, call_setup, &state);
+  perfsplit_result* result = NULL;
+  const perfsplit_error error = run_calls(call_function, &state, options, &result);
+  perfsplit_options_free(options);
+  if (state.raised[0] != NULL) {
+    perfsplit_result_free(result);
+    PyErr_Restore(state.raised[0], state.raised[1], state.raised[2]);
+    return NULL;
+  }
+  PyObject* json = error == PERFSPLIT_OK ? text_of(module, result, PERFSPLIT_FORMAT_JSON)
+                                         : raise_last_error(module);
+  PyObject* pair = json != NULL ? Py_BuildValue("NO", json, state.value) : NULL;
+  Py_XDECREF(state.value);
+  return pair;
+}
+
+static PyObject* measure(PyObject* module, PyObject* arguments) {
+  return run(module, arguments, perfsplit_measure);
+}
+
+static PyObject* sample(PyObject* module, PyObject* arguments) {
+  return run(module, arguments, perfsplit_sample);
+}
+
+static void free_session(PyObject* capsule) {
+  perfsplit_session_free(PyCapsule_GetPointer(capsule, session_type));
+}
+
+/* Returns a running session, which ends when it is dropped. */
+static PyObject* start(PyObject* module, PyObject* settings) {
+  perfsplit_options* options = prepare(module, settings);
+  if (options == NULL) return NULL;
+  perfsplit_session* session = NULL;
+  const perfsplit_error error = perfsplit_session_open(options, &session);
+  perfsplit_options_free(options);
+  if (error != PERFSPLIT_OK) return raise_last_error(module);
+  PyObject* capsule = PyCapsule_New(session, session_type, free_session);
+  if (capsule == NULL) {
+    perfsplit_session_free(session);
+  } else if (perfsplit_session_start(session) != PERFSPLIT_OK) {
+    Py_CLEAR(capsule);
+    raise_last_error(module);
+  }
+  return capsule;
+}
+
+static PyObject* stop(PyObject* module, PyObject* capsule) {
+  perfsplit_session* session = PyCapsule_GetPointer(capsule, session_type);
+  if (session == NULL) return NULL;
+  perfsplit_result* result = NULL;
+  if (perfsplit_session_stop(session, &result) != PERFSPLIT_OK) return raise_last_error(module);
+  return text_of(module, result, PERFSPLIT_FORMAT_JSON);
+}
+
+static PyObject* table(PyObject* module, PyObject* arguments) {
+  const char* json = NULL;
+  int ascii = 0;
+  if (!PyArg_ParseTuple(arguments, "sp", &json, &ascii)) return NULL;
+  perfsplit_result* result = NULL;
+  if (perfsplit_result_from_json(json, &result) != PERFSPLIT_OK) return raise_last_error(module);
+  return text_of(module, result, ascii ? PERFSPLIT_FORMAT_ASCII_TABLE : PERFSPLIT_FORMAT_TABLE);
+}
+
+/* NOLINTNEXTLINE(readability-identifier-naming,bugprone-reserved-identifier) */
+PyMODINIT_FUNC PyInit__native(void) {
+  static PyMethodDef methods[] = {
+      {"measure", measure, METH_VARARGS, NULL}, {"sample", sample, METH_VARARGS, NULL},
+      {"start", start, METH_O, NULL},           {"stop", stop, METH_O, NULL},
+      {"table", table, METH_VARARGS, NULL},     {NULL, NULL, 0, NULL}};
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "perfsplit._native",
+                                   .m_methods = methods};
+  PyObject* module = perfsplit_python_attach() ? PyModule_Create(&definition) : NULL;
+  if (module == NULL) return NULL;
+  PyObject* error = PyErr_NewExceptionWithDoc(
+      "perfsplit.Error", "A failure of perfsplit's, whose message names the cause.",
+      PyExc_RuntimeError, NULL);
+  if (error == NULL || PyObject_SetAttrString(module, "Error", error) != 0) Py_CLEAR(module);
+  Py_XDECREF(error);
+  return module;
+}

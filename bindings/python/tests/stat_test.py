@@ -1,0 +1,90 @@
+"""Unchanged Python programs under `perfsplit stat`."""
+
+import json
+import sysconfig
+import unittest
+
+from interpreter_support import StatChecks
+from python_support import TIMED_CHURN, PythonTest
+
+
+class StatTest(StatChecks, PythonTest):
+    collect_then_signal = """
+import gc, os, sys
+print(len([gc.collect() for _ in range(20)]), flush=True)
+os.kill(os.getpid(), int(sys.argv[1]))
+"""
+    run_child = "import subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
+    print_maps = "print(open('/proc/self/maps').read())"
+
+    def loader_environment(self, loaders):
+        return {"PYTHONPATH": str(loaders / "python")}
+
+    def stat_from_a_stopped_collector(self, text):
+        """A .pth file runs before the loader, so every collection is one that the program makes."""
+        site = sysconfig.get_path("purelib", "posix_user", {"userbase": "user"})
+        self.write(f"{site}/first.pth", "import gc; gc.disable()\n")
+        return self.stat(self.interpreter, self.program(text),
+                         env={"PYTHONUSERBASE": str(self.folder / "user")})
+
+    def test_counts_and_time_are_the_interpreters_own(self):
+        result, done = self.stat_from_a_stopped_collector(
+            f"{self.load_workload}{TIMED_CHURN}timed_churn(); print(json.dumps(own))")
+        self.assert_agrees(result, json.loads(done.stdout))
+
+    def test_the_collection_at_exit_counts(self):
+        result, _ = self.stat_from_a_stopped_collector(
+            "import gc; gc.set_threshold(0); gc.enable()")
+        self.assert_hooked(result)
+        self.assert_kinds(result, {"gen2": 1})
+
+    def test_forked_children_count(self):
+        result, _ = self.stat_from_a_stopped_collector("""
+import gc, os, sys
+gc.collect(0)
+for leave in os._exit, sys.exit:
+    if os.fork() == 0:
+        gc.collect(1), gc.collect(1)
+        leave(0)
+    os.wait()
+""")
+        self.assert_kinds(result, {"gen0": 1, "gen1": 4})
+        self.assertNotIn("cross-check", "\n".join(result["warnings"]))
+
+    def test_the_program_sees_its_own_path_and_sitecustomize(self):
+        self.write("mine/sitecustomize.py", "print('customized')")
+        self.write("broken/sitecustomize.py", "import missing_module")
+        self.run_command(self.interpreter, "-m", "venv", "--without-pip", "venv")
+        program = self.program("import sys; print(sys.path, sys.modules.get('sitecustomize'))")
+        for python in (self.interpreter, self.folder / "venv/bin/python"):
+            for path in ("", "mine", "broken"):
+                with self.subTest(python=python, path=path):
+                    plain = self.run_command(python, program, env={"PYTHONPATH": path})
+                    result, done = self.stat(python, program, env={"PYTHONPATH": path})
+                    self.assert_hooked(result)
+                    self.assertEqual(done.stdout, plain.stdout)
+                    self.assertEqual("missing_module" in done.stderr, path == "broken")
+
+    def test_in_isolated_mode_importing_the_package_gives_the_split(self):
+        text = f"import sys; sys.path.append({self.package_environment['PYTHONPATH']!r})\n"
+        result, _ = self.stat(self.interpreter, "-I", "-B",
+                              self.program(f"{text}{self.preamble}churn(10)"))
+        self.assert_hooked(result, at_least=100)
+
+    def test_a_subinterpreter_is_a_note(self):
+        result, done = self.stat(self.interpreter, self.program("""
+try:
+    import _xxsubinterpreters as interpreters
+except ImportError:
+    import _interpreters as interpreters
+other = interpreters.create()
+interpreters.run_string(other, "import gc; gc.collect(); print('ran', flush=True)")
+interpreters.destroy(other)
+"""))
+        self.assertEqual(done.stdout, "ran\n")
+        self.assertIn("subinterpreter", done.stderr)
+        self.assert_hooked(result)
+
+
+if __name__ == "__main__":
+    unittest.main()
