@@ -1,0 +1,194 @@
+// index.d.ts says what each function does.
+'use strict';
+
+const path = require('path');
+const { inspect, types } = require('util');
+
+const addon = require('./attach.js')(path.join(__dirname, 'build'));
+
+/** @typedef {import('./native').Settings} Settings */
+/** @typedef {() => unknown} Work */
+
+class Result {
+  /** @param {{samples?: object[]}} data */
+  constructor(data) {
+    Object.assign(this, data, data.samples && { samples: data.samples.map((one) => new Result(one)) });
+  }
+
+  toTable({ ascii = false } = {}) {
+    return addon.table(JSON.stringify(this), Boolean(ascii));
+  }
+
+  toString() {
+    return this.toTable().trimEnd();
+  }
+}
+
+/**
+ * @param {string} name
+ * @param {unknown} value
+ * @param {string} wanted
+ * @returns {never}
+ */
+function refuse(name, value, wanted) {
+  throw new TypeError(`${name} is ${inspect(value)}, and must be ${wanted}`);
+}
+
+/**
+ * @param {string} name
+ * @param {unknown} value
+ * @param {number} least
+ * @param {number} most
+ */
+function integer(name, value, least, most = 2 ** 31 - 1) {
+  if (typeof value === 'number' && Number.isInteger(value) && value >= least && value <= most) return value;
+  return refuse(name, value, `an integer from ${least} to ${most}`);
+}
+
+/**
+ * @param {string} name
+ * @param {string} value
+ * @param {string[]} choices
+ */
+function choice(name, value, choices) {
+  return choices.includes(value) ? choices.indexOf(value) : refuse(name, value, `one of ${choices.join(', ')}`);
+}
+
+/**
+ * @param {Work} work
+ * @param {import('.').Options} options
+ * @returns {Settings}
+ */
+function settingsFor(work, options) {
+  const {
+    events = [], scope = 'process', domain = 'user', operations = 0, subtractOverhead, strict, ...others
+  } = options;
+  if (typeof work !== 'function') refuse('the work', work, 'a function');
+  for (const name of Object.keys(others)) throw new TypeError(`${inspect(name)} is not an option here`);
+  if (!Array.isArray(events) || !events.every((name) => typeof name === 'string' && !name.includes('\0'))) {
+    refuse('events', events, 'an array of names');
+  }
+  return {
+    events,
+    samples: 1,
+    warmup: 0,
+    scope: choice('scope', scope, ['process', 'thread']),
+    domain: choice('domain', domain, ['user', 'kernel', 'both']),
+    operations: integer('operations', operations, 0, Number.MAX_SAFE_INTEGER),
+    subtractOverhead: Boolean(subtractOverhead),
+    strict: Boolean(strict),
+  };
+}
+
+/**
+ * Refuses a generator: the table would show what it costs to make one, and look like its work.
+ * @param {unknown} value
+ * @returns {value is PromiseLike<unknown>}
+ */
+function mustAwait(value) {
+  if (types.isGeneratorObject(value)) throw new TypeError('the work gave a generator that has yet to run');
+  return typeof (/** @type {{then?: unknown} | null | undefined} */ (value))?.then === 'function';
+}
+
+/**
+ * @template Outcome
+ * @param {Work} work
+ * @param {import('.').Options} options
+ * @param {(json: string, value: unknown) => Outcome} conclude
+ * @returns {Outcome | Promise<Outcome>}
+ */
+function measureOnce(work, options, conclude) {
+  const series = addon.open(settingsFor(work, options));
+  const close = () => addon.close(series);
+  /** @param {unknown} value */
+  const finish = (value) => {
+    addon.stop(series, true);
+    return conclude(addon.result(series, false), value);
+  };
+  let promise;
+  try {
+    addon.start(series);
+    const value = work();
+    if (!mustAwait(value)) return finish(value);
+    promise = Promise.resolve(value).then(finish).finally(close);
+    return promise;
+  } finally {
+    if (!promise) close();
+  }
+}
+
+/**
+ * The C API cannot wait for a promise, so each of these samples is a run of one session.
+ * @param {Work} work
+ * @param {Work} setup
+ * @param {Settings} settings
+ * @param {{isSetUp: boolean, promise: PromiseLike<unknown>}} [begun] What showed that there is one.
+ */
+async function samplePromises(work, setup, settings, begun) {
+  await begun?.promise;
+  // A call that was begun outside this session can only be a warm-up.
+  const first = begun && !begun.isSetUp ? Math.min(0, 1 - settings.warmup) : -settings.warmup;
+  const series = addon.open(settings);
+  try {
+    for (let number = first; number < settings.samples; ++number) {
+      if (number > first || !begun?.isSetUp) await setup();
+      addon.start(series);
+      await work();
+      addon.stop(series, number >= 0);
+    }
+    return new Result(JSON.parse(addon.result(series, true)));
+  } finally {
+    addon.close(series);
+  }
+}
+
+/**
+ * @param {Work} work
+ * @param {import('.').AscertainOptions} options
+ */
+function ascertain(work, { output = process.stdout, ...options } = {}) {
+  if (typeof output?.write !== 'function') refuse('output', output, 'a stream');
+  return measureOnce(work, options, (json, value) => {
+    output.write(addon.table(json, false));
+    return value;
+  });
+}
+
+/**
+ * @param {Work} work
+ * @param {import('.').Options} options
+ */
+function measure(work, options = {}) {
+  return measureOnce(work, options, (json) => new Result(JSON.parse(json)));
+}
+
+/**
+ * @param {Work} work
+ * @param {import('.').SampleOptions<unknown>} options
+ */
+function sample(work, { samples = 10, warmup = 1, setup = () => {}, ...options } = {}) {
+  const settings = {
+    ...settingsFor(work, options),
+    samples: integer('samples', samples, 1),
+    warmup: integer('warmup', warmup, 0),
+  };
+  if (typeof setup !== 'function') refuse('setup', setup, 'a function');
+  if (types.isAsyncFunction(work) && !types.isGeneratorFunction(work)) return samplePromises(work, setup, settings);
+  /** @type {Parameters<typeof samplePromises>[3]} */
+  let begun;
+  /** @type {(call: Work, isSetUp: boolean) => () => void} */
+  const untilPromise = (call, isSetUp) => () => {
+    const promise = call();
+    if (!mustAwait(promise)) return;
+    begun = { isSetUp, promise };
+    throw begun;
+  };
+  try {
+    return new Result(JSON.parse(addon.sample(settings, untilPromise(work, false), untilPromise(setup, true))));
+  } catch (thrown) {
+    if (!begun) throw thrown;
+    return samplePromises(work, setup, settings, begun);
+  }
+}
+
+module.exports = { ascertain, measure, sample };
