@@ -8,13 +8,23 @@
 #include "perfsplit/hooks.h"
 
 namespace perfsplit {
+namespace detail {
+
+[[noreturn]] inline void refuse_name(const std::string& what, const std::string& name, int limit) {
+  throw Error(Error::Kind::invalid_argument,
+              "cannot register the " + what + " \"" + name + "\": a name has 1 to " +
+                  std::to_string(PERFSPLIT_MAX_NAME) + " bytes, and there is room for " +
+                  std::to_string(limit));
+}
+
+}  // namespace detail
 
 // A collector, registered for as long as this lives.
 class Collector {
  public:
   explicit Collector(const std::string& name, perfsplit_reach reach = PERFSPLIT_REACH_THREAD)
       : handle_(perfsplit_collector_register(name.c_str(), reach)) {
-    if (handle_ == nullptr) refuse("collector", name, PERFSPLIT_MAX_COLLECTORS);
+    if (handle_ == nullptr) detail::refuse_name("collector", name, PERFSPLIT_MAX_COLLECTORS);
   }
   Collector(Collector&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
   Collector& operator=(Collector&& other) noexcept {
@@ -25,19 +35,12 @@ class Collector {
 
   [[nodiscard]] int kind(const std::string& name) const {
     const int number = perfsplit_collector_kind(handle_, name.c_str());
-    if (number < 0) refuse("kind", name, PERFSPLIT_MAX_KINDS);
+    if (number < 0) detail::refuse_name("kind", name, PERFSPLIT_MAX_KINDS);
     return number;
   }
   [[nodiscard]] perfsplit_collector* handle() const noexcept { return handle_; }
 
  private:
-  [[noreturn]] static void refuse(const std::string& what, const std::string& name, int limit) {
-    throw Error(Error::Kind::invalid_argument,
-                "cannot register the " + what + " \"" + name + "\": a name has 1 to " +
-                    std::to_string(PERFSPLIT_MAX_NAME) + " bytes, and there is room for " +
-                    std::to_string(limit));
-  }
-
   perfsplit_collector* handle_;
 };
 
@@ -67,6 +70,32 @@ class ScopedRole {
 
  private:
   perfsplit_role previous_;
+};
+
+// A phase's name, registered for the life of the process.
+class Phase {
+ public:
+  explicit Phase(const std::string& name) : handle_(perfsplit_phase_register(name.c_str())) {
+    if (handle_ == nullptr) detail::refuse_name("phase", name, PERFSPLIT_MAX_PHASES);
+  }
+  [[nodiscard]] perfsplit_phase* handle() const noexcept { return handle_; }
+
+ private:
+  perfsplit_phase* handle_;
+};
+
+// Keeps the calling thread in a phase for as long as this lives. Hook-safe.
+class ScopedPhase {
+ public:
+  explicit ScopedPhase(const Phase& phase) noexcept : phase_(phase.handle()) {
+    perfsplit_phase_begin(phase_);
+  }
+  ScopedPhase(const ScopedPhase&) = delete;
+  ScopedPhase& operator=(const ScopedPhase&) = delete;
+  ~ScopedPhase() { perfsplit_phase_end(phase_); }
+
+ private:
+  perfsplit_phase* phase_;
 };
 
 }  // namespace perfsplit

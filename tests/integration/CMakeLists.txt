@@ -1,5 +1,5 @@
 perfsplit_test_program(thread_tests LIBRARIES perfsplit::perfsplit
-  SOURCES charging_test.cpp model_test.cpp stress_test.cpp threads_test.cpp)
+  SOURCES charging_test.cpp metrics_test.cpp model_test.cpp stress_test.cpp threads_test.cpp)
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
