@@ -19,9 +19,11 @@ constexpr int line_count(int channels) { return metric_line(channels, PERFSPLIT_
 // Adding up every account at each window would be dear. Instead, what the pause column gains
 // belongs to one kind until a window of another begins.
 struct KindCosts {
-  Word row;       // that of the kind to which the gain belongs
-  Word is_eager;  // the gain is handed over at every begin
-  Word mixed;     // windows of two kinds overlapped
+  Word row;  // that of the kind to which the gain belongs
+  // The gain is handed over at every begin: so that each costs the same, or so that all of a window
+  // can go to a kind that is set later.
+  Word is_eager;
+  Word mixed;  // windows of two kinds overlapped
   std::atomic<bool> busy{false};
   Word* handed_over = nullptr;  // the pause column so far, by line
   Word* sums = nullptr;         // by the tally's row, then by line

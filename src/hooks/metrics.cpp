@@ -73,6 +73,7 @@ perfsplit_metric* perfsplit_metric_register(const char* name, perfsplit_metric_t
   perfsplit_metric* metric =
       number < PERFSPLIT_MAX_METRICS ? hooks::make_metric(number, name, type, unit) : nullptr;
   if (metric != nullptr) metric->number_in_type = hooks::count_metrics(type);
+  if (type == PERFSPLIT_METRIC_COUNTER) hooks::process.gains_inside_windows = 1;
   hooks::table[number] = metric;
   return metric;
 }

@@ -42,6 +42,7 @@ perfsplit_phase* perfsplit_phase_register(const char* name) {
   const int number = hooks::find_or_add_name(hooks::names, hooks::name_count, name);
   if (number < 0) return nullptr;
   if (number == known) hooks::handles[number].number = number;
+  hooks::process.gains_inside_windows = 1;
   hooks::show_names_to_stat();
   return &hooks::handles[number];
 }

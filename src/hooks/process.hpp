@@ -48,6 +48,8 @@ struct Process {
   std::array<std::atomic<Ledger*>, max_running_sessions> ledgers{};
   std::atomic<int> slots_used{0};  // no slot from here on has ever been taken
   Word hooks_without_seat;
+  // There are counters or phases, with which the pause column gains before a window has ended.
+  Word gains_inside_windows;
   alignas(64) std::atomic<std::uint32_t> column_epoch{0};
   std::array<ThreadSlot, max_threads> slots{};
 

@@ -47,7 +47,7 @@ void clear_breakdown(Ledger& ledger) {
   zero(kinds.handed_over, lines);
   kinds.row = 0;
   kinds.mixed = 0;
-  kinds.is_eager = ledger.layout.steady ? 1 : 0;
+  kinds.is_eager = ledger.layout.steady || process.gains_inside_windows != 0 ? 1 : 0;
   breakdown.quick_kind = -1;
   zero(breakdown.gauge_log,
        std::min<std::int64_t>(ledger.tally.logged, log_capacity) * 2 * breakdown.logged_gauges);

@@ -3,7 +3,8 @@
 //
 // The variable below names a folder. `stat` puts a `request` in it. A process adds ID.ledger, which
 // it keeps locked for as long as it lives, and ID.N for its metric number N. Anyone may append a
-// line to `notes`, to say why a runtime could not be attached.
+// line to `notes`, to say why a runtime could not be attached or, starting "blind spot of ", what
+// it hides.
 #pragma once
 
 #include "hooks/ledger.hpp"

@@ -57,9 +57,9 @@ class Notes {
     if (whole == 0 || (!cost.subtracted && whole * 100 < total && inside * windows * 100 <= gc))
       return;
     const auto figure = [&](double number) { return format_figure(number, event.unit, style_); };
-    overheads_.push_back(fmt::format("{} {}{}", event.name,
-                                     figure(static_cast<double>(cost.region)),
-                                     windows > 0 ? " + " + figure(pair) + " a window" : ""));
+    overheads_.push_back(
+        fmt::format("{} {}{}", event.name, figure(static_cast<double>(cost.region)),
+                    windows > 0 && pair > 0 ? " + " + figure(pair) + " a window" : ""));
     subtracted_ = cost.subtracted;
   }
 

@@ -100,7 +100,8 @@ void break_down_begin(Ledger& ledger, Account* account, Window window) {
   auto& before = (account != nullptr ? *account : ledger.timeline).gauges_before;
   for (int gauge = 0; gauge < breakdown.logged_gauges; ++gauge)
     before[gauge] = breakdown.gauges[gauge].level.load(std::memory_order_relaxed);
-  const KindCosts& kinds = breakdown.kinds;
+  KindCosts& kinds = breakdown.kinds;
+  if (process.gains_inside_windows != 0) kinds.is_eager = 1;
   if (kinds.is_eager != 0 || ledger.tally.row_of(window.kind_slot()) != kinds.row ||
       breakdown.logged_gauges == 0)
     turn_to_kind(ledger, window.kind_slot(), true, open_windows(ledger));
@@ -108,7 +109,6 @@ void break_down_begin(Ledger& ledger, Account* account, Window window) {
 
 void break_down_kind_change(Ledger& ledger, int from_kind_slot, int to_kind_slot) {
   if (from_kind_slot == to_kind_slot) return;
-  // From now on a window starts with nothing owed, so that all of it can go to its final kind.
   const bool was_eager = ledger.breakdown.kinds.is_eager != 0;
   ledger.breakdown.kinds.is_eager = 1;
   turn_to_kind(ledger, to_kind_slot, !was_eager, open_windows(ledger) - 1);

@@ -163,10 +163,8 @@ void Loaders::add_to(Environment& environment, const std::string& stat_folder) c
     add_word(environment["JAVA_TOOL_OPTIONS"],
              has_any(option, " \t\n'") ? '"' + option + '"' : option, ' ', Place::first);
   }
-  const std::string preload = folder_ + "/preload.so";
-  if (loader_of("boehm").empty() && loader_of("sbcl").empty() &&
-      (loader_of("jvm").empty() || !fs::exists(preload)))
-    return;
+  const std::string preload = std::max(loader_of("boehm"), loader_of("sbcl"));
+  if (preload.empty()) return;
   add_word(environment["LD_PRELOAD"], plain_path(preload, " \t\n:$"), ':', Place::last);
   // AddressSanitizer would refuse to start behind a preloaded library.
   add_word(environment["ASAN_OPTIONS"], "verify_asan_link_order=0", ':', Place::first);

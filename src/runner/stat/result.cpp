@@ -198,15 +198,18 @@ Measurement measurement_of(Plan plan, const CommandFigures& figures) {
   if (figures.adds_metrics) add_unasked_metrics(plan, inside.details);
 
   Books books = split_software(figures.totals, inside);
+  std::vector<std::string> failures;
+  for (const std::string& note : figures.notes)
+    add_warnings(note.starts_with("blind spot of ") ? inside.windows.warnings : failures, {note});
   Soundness of_collections;
   if (gc.collectors.empty()) {
-    of_collections.lower(Status::unavailable, figures.notes.empty()
-                                                  ? figures.why_none_attached
-                                                  : fmt::format("no collector attached: {}",
-                                                                fmt::join(figures.notes, "; ")));
-  } else if (!figures.notes.empty()) {
+    of_collections.lower(Status::unavailable,
+                         failures.empty()
+                             ? figures.why_none_attached
+                             : fmt::format("no collector attached: {}", fmt::join(failures, "; ")));
+  } else if (!failures.empty()) {
     of_collections.lower(Status::estimated, fmt::format("not every collector attached: {}",
-                                                        fmt::join(figures.notes, "; ")));
+                                                        fmt::join(failures, "; ")));
   }
   books.lower_splits(of_collections.status, of_collections.reason);
   books.real_soundness.lower_split(of_collections.status, of_collections.reason);
