@@ -20,7 +20,19 @@ void declare(CLI::App& app, const Argument& argument) {
       argument.target);
   option->required(argument.required)->type_name(argument.value_name);
   if (!option->get_positional()) option->allow_extra_args(false);
-  if (argument.name == "COMMAND") app.positionals_at_end();
+}
+
+// The first word that is "--", or neither an option nor an option's value.
+char** end_of_options(char** word, char** end, const std::vector<Argument>& arguments) {
+  for (; word != end && **word == '-' && std::string_view(*word) != "--"; ++word) {
+    const auto takes_next = [&](const Argument& argument) {
+      const std::vector<std::string> names = split_at_commas({argument.name});
+      return !std::holds_alternative<bool*>(argument.target) &&
+             std::count(names.begin(), names.end(), *word) > 0;
+    };
+    if (word + 1 != end && std::any_of(arguments.begin(), arguments.end(), takes_next)) ++word;
+  }
+  return word;
 }
 
 int run(int argc, char** argv) {
@@ -31,29 +43,26 @@ int run(int argc, char** argv) {
   std::multimap<int, const Listing*> by_rank;
   for (const Listing& listing : listings()) by_rank.emplace(listing.rank, &listing);
 
-  // What follows "--" is the user's command, word for word: the parser would split "[a,b]".
-  char** const end = argv + argc;
-  char** const dashes = std::find(argv, end, std::string_view("--"));
-  std::vector<std::string>* command = nullptr;
   for (const auto& [rank, listing] : by_rank) {
     CLI::App& parser = *app.add_subcommand(listing->name, listing->summary);
-    for (Argument argument : listing->subcommand.arguments()) {
-      const bool is_chosen = argc > 1 && std::string_view(argv[1]) == listing->name;
-      if (is_chosen && argument.name == "COMMAND")
-        command = std::get<std::vector<std::string>*>(argument.target);
-      argument.required = argument.required && !(argument.name == "COMMAND" && dashes + 1 < end);
+    const std::vector<Argument> arguments = listing->subcommand.arguments();
+    for (Argument argument : arguments) {
+      // The user's command is taken word for word: the parser would split "[a,b]" and drop "--".
+      if (argument.name == "COMMAND" && argc > 1 && std::string_view(argv[1]) == listing->name) {
+        char** const end = argv + argc;
+        char** first = end_of_options(argv + 2, end, arguments);
+        argc = static_cast<int>(first - argv);
+        if (first != end && std::string_view(*first) == "--") ++first;
+        std::get<std::vector<std::string>*>(argument.target)->assign(first, end);
+        argument.required = argument.required && first == end;
+      }
       declare(parser, argument);
     }
   }
   try {
-    app.parse(command != nullptr ? static_cast<int>(dashes - argv) : argc, argv);
+    app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : usage_error;
-  }
-  if (command != nullptr) {
-    // A command that began before any "--" is all that the parser took, and the rest.
-    const auto taken = static_cast<std::ptrdiff_t>(app.get_subcommands().front()->count("COMMAND"));
-    command->assign(taken > 0 ? dashes - taken : std::min(dashes + 1, end), end);
   }
   for (const Listing& listing : listings()) {
     if (app.got_subcommand(listing.name)) return listing.subcommand.run();

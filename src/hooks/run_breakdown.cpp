@@ -98,6 +98,11 @@ void read_metrics_at_start(Ledger& ledger, Purpose purpose) {
 void read_metrics_at_stop(Ledger& ledger) {
   read_counters(ledger, ledger.breakdown.counters);
   add_buckets(ledger, 1);
+  if (ledger.is_copy) return;
+  for_each_metric(*ledger.breakdown.metrics, PERFSPLIT_METRIC_GAUGE, [&](perfsplit_metric& metric) {
+    if (const std::int64_t level = metric.level; level != gauge_unset)
+      note_level(ledger.breakdown.gauges[metric.number_in_type], level, ledger.closing.stop_ns);
+  });
 }
 
 void take_in_gauges_and_phases(Ledger& ledger) {

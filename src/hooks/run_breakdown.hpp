@@ -9,7 +9,7 @@ namespace perfsplit::hooks {
 void clear_breakdown(Ledger& ledger);
 void prepare_kinds(Ledger& ledger, Purpose purpose);
 
-// Counters and histograms; after the cross-checks, in which a binding brings them up to date.
+// After the cross-checks, in which a binding brings them up to date.
 void read_metrics_at_start(Ledger& ledger, Purpose purpose);
 void read_metrics_at_stop(Ledger& ledger);
 

@@ -137,6 +137,23 @@ TEST(Metrics, AGaugeGivesItsLastPeakAndMeanOverTime) {
   }
 }
 
+TEST(Metrics, ACrossCheckCanBringThemUpToDate) {
+  const Collector collector("gc");
+  counter("cells");
+  gauge("heap");
+  perfsplit_collector_set_cross_check(
+      collector.handle(),
+      [](void*) -> std::uint64_t {
+        perfsplit_metric_add(counter("cells"), 3);
+        perfsplit_metric_add(gauge("heap"), 10);
+        return 0;
+      },
+      nullptr);
+  const Measurement result = measure([] {});
+  EXPECT_EQ(result.at("cells").total, 3);
+  EXPECT_EQ(result.at("heap").total, 20);
+}
+
 TEST(Metrics, AHistogramGivesCountsAndShares) {
   perfsplit_metric* opcodes = perfsplit_metric_register("opcodes", PERFSPLIT_METRIC_HISTOGRAM, "");
   const int add = perfsplit_metric_bucket(opcodes, "add");

@@ -142,9 +142,9 @@ Outcome CommandCounter::run(const Command& command,
 
   const HeldSignals signals;
   std::optional<LedgerFolder> folder;
-  Environment environment = environment_of(command);
-  if (loaders.attach_any())
-    loaders.add_to(environment, folder.emplace(plan, options.delay_ns > 0).path());
+  if (loaders.attach_any()) folder.emplace(plan, options.delay_ns > 0);
+  const Environment environment =
+      folder ? loaders.environment_for(command, folder->path()) : environment_of(command);
   LedgerFolder* ledgers = folder ? &*folder : nullptr;
   const bool may_have_others = before_start || has_children();
   Child child(loaders.launcher(), *file, command, environment, signals);

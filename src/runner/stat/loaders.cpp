@@ -106,6 +106,16 @@ char isolating_python_flag(const std::vector<std::string>& words) {
   return 0;
 }
 
+// Under it Node would die before our loader could catch that it may not be read.
+bool has_node_permission_model(const Command& command) {
+  const auto asks_for_it = [](const std::string& text) {
+    return text.find("--permission") != std::string::npos ||
+           text.find("--experimental-permission") != std::string::npos;
+  };
+  return asks_for_it(environment_of(command)["NODE_OPTIONS"]) ||
+         std::any_of(command.arguments.begin(), command.arguments.end(), asks_for_it);
+}
+
 }  // namespace
 
 std::vector<std::string> runtime_names() {
@@ -136,7 +146,8 @@ std::string Loaders::loader_of(const std::string& runtime) const {
   return {};
 }
 
-void Loaders::add_to(Environment& environment, const std::string& stat_folder) const {
+Environment Loaders::environment_for(const Command& command, const std::string& stat_folder) const {
+  Environment environment = environment_of(command);
   environment[hooks::stat_variable] = stat_folder;
   environment["PERFSPLIT_RUNTIME"] = runtime_;
   if (!loader_of("python").empty())
@@ -148,7 +159,8 @@ void Loaders::add_to(Environment& environment, const std::string& stat_folder) c
     add_word(environment["RUBYOPT"], "-r" + (is_plain ? ruby : "perfsplit_loader"), ' ',
              Place::first);
   }
-  if (const std::string node = loader_of("node"); !node.empty())
+  if (const std::string node = loader_of("node");
+      !node.empty() && !has_node_permission_model(command))
     add_word(environment["NODE_OPTIONS"], "--require " + quoted_for_node(node), ' ', Place::first);
 
   // LD_PRELOAD has no quoting, and -agentpath ends at an equals sign.
@@ -164,10 +176,11 @@ void Loaders::add_to(Environment& environment, const std::string& stat_folder) c
              has_any(option, " \t\n'") ? '"' + option + '"' : option, ' ', Place::first);
   }
   const std::string preload = std::max(loader_of("boehm"), loader_of("sbcl"));
-  if (preload.empty()) return;
+  if (preload.empty()) return environment;
   add_word(environment["LD_PRELOAD"], plain_path(preload, " \t\n:$"), ':', Place::last);
   // AddressSanitizer would refuse to start behind a preloaded library.
   add_word(environment["ASAN_OPTIONS"], "verify_asan_link_order=0", ':', Place::first);
+  return environment;
 }
 
 std::string Loaders::why_none_attached(const std::string& file, const Command& command) const {
@@ -177,6 +190,8 @@ std::string Loaders::why_none_attached(const std::string& file, const Command& c
   if (is_static_program(start))
     return "no collector attached: the program is statically linked, so no binding can be loaded "
            "into it";
+  if (has_node_permission_model(command))
+    return "no collector attached: Node's permission model lets no binding be loaded";
   for (const auto& words : {command.arguments, words_of_shebang(start)}) {
     if (const char flag = isolating_python_flag(words))
       return fmt::format(

@@ -14,7 +14,8 @@ class Loaders {
   [[nodiscard]] bool attach_any() const { return runtime_ != "none"; }
 
   // With "auto", each runtime's variable is set, so whichever starts attaches, behind any wrapper.
-  void add_to(Environment& environment, const std::string& stat_folder) const;
+  [[nodiscard]] Environment environment_for(const Command& command,
+                                            const std::string& stat_folder) const;
 
   // `file` is the command's program.
   [[nodiscard]] std::string why_none_attached(const std::string& file,
