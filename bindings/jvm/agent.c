@@ -16,6 +16,7 @@ static JavaVM* java_vm;
 static jvmtiEnv* jvmti;
 static perfsplit_collector* collector;
 static bool watches_names;
+static _Atomic bool has_met_gc_thread;
 static const char* failure;
 
 static bool is_of_jvm(const perfsplit_thread_name* rule) {
@@ -31,6 +32,7 @@ static void take_role(const char* name) {
     const bool is_programs = rule->role == PERFSPLIT_ROLE_GC &&
                              (*java_vm)->GetEnv(java_vm, &env, JNI_VERSION_1_8) == JNI_OK;
     perfsplit_thread_role(is_programs ? PERFSPLIT_ROLE_MUTATOR : rule->role);
+    if (rule->role == PERFSPLIT_ROLE_GC) has_met_gc_thread = true;
     return;
   }
 }
@@ -46,9 +48,8 @@ static bool enable(jvmtiEvent event) {
   return (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL) == JVMTI_ERROR_NONE;
 }
 
-static const char* follow_pauses(JNIEnv* env) {
-  const hotspot jvm = hotspot_inspect(java_vm, env);
-  prepare_for_pauses(collector, &jvm);
+static const char* follow_pauses(const hotspot* jvm) {
+  prepare_for_pauses(collector, jvm);
   /* In this order, so that no pause is left open. */
   if (enable(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH) && enable(JVMTI_EVENT_GARBAGE_COLLECTION_START))
     return NULL;
@@ -59,7 +60,12 @@ static const char* follow_pauses(JNIEnv* env) {
 
 static void JNICALL on_start(jvmtiEnv* unused, JNIEnv* env, jthread thread) {
   (void)unused, (void)thread;
-  failure = follow_pauses(env);
+  const hotspot jvm = hotspot_inspect(java_vm, env);
+  if (watches_names && !has_met_gc_thread && jvm.collector > hotspot_serial) {
+    perfsplit_collector_blind_spot(
+        collector, "this JVM's GC threads have unknown names, so their work counts as non-GC");
+  }
+  failure = follow_pauses(&jvm);
   if (failure != NULL) leave_note("the JVM was not attached: ", failure);
 }
 
@@ -80,6 +86,13 @@ static void JNICALL on_pause_finish(jvmtiEnv* unused) {
   end_pause();
 }
 
+/* Earlier ones give their GC threads other names, or none. */
+static bool is_17_or_later(void) {
+  jint version = 0;
+  (*jvmti)->GetVersionNumber(jvmti, &version);
+  return (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR >= 17;
+}
+
 static const char* register_collector(JavaVM* vm) {
   java_vm = vm;
   const jvmtiCapabilities capabilities = {.can_generate_garbage_collection_events = 1};
@@ -95,7 +108,7 @@ static const char* register_collector(JavaVM* vm) {
 
   /* The JIT and native code run on through a pause. They can only be left out of it if every one of
    * the collector's threads is known from its start. */
-  watches_names = hotspot_watch_names(vm, take_role);
+  watches_names = is_17_or_later() && hotspot_watch_names(vm, take_role);
   collector = perfsplit_collector_register(
       "jvm", watches_names ? PERFSPLIT_REACH_THREAD : PERFSPLIT_REACH_WORLD);
   if (collector == NULL) return "there is no room for another collector";
@@ -125,9 +138,11 @@ const char* perfsplit_jvm_attach(JavaVM* vm, JNIEnv* env) {
   pthread_mutex_lock(&lock);
   if (java_vm == NULL) {
     failure = register_collector(vm);
-    /* Rules are for the threads that exist already. */
-    if (failure == NULL && watches_names) add_name_rules();
-    if (failure == NULL) failure = follow_pauses(env);
+    if (failure == NULL) {
+      if (watches_names) add_name_rules(); /* for the threads that exist already */
+      const hotspot jvm = hotspot_inspect(vm, env);
+      failure = follow_pauses(&jvm);
+    }
   }
   pthread_mutex_unlock(&lock);
   return failure;

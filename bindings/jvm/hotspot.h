@@ -12,7 +12,7 @@
 typedef enum hotspot_collector {
   hotspot_unknown,
   hotspot_serial,
-  hotspot_parallel,
+  hotspot_parallel, /* this and the rest have threads of their own */
   hotspot_g1,
   hotspot_z,
   hotspot_shenandoah

@@ -13,7 +13,7 @@
 typedef int (*collect_function)(int last_generation);
 typedef void* (*thread_function)(void* thread);
 
-enum { words_per_entry = 2, generations = 6 };
+enum { words_per_entry = 2, generations = 6, max_known_threads = 1024 };
 
 static perfsplit_collector* _Atomic collector;
 static pthread_once_t registration = PTHREAD_ONCE_INIT;
@@ -78,10 +78,14 @@ static void* _Atomic* find_entry(const void* function) {
   return NULL;
 }
 
-/* A thread that is known from its start keeps the split exact. */
+/* A thread that is known from its start keeps the split exact. Each takes a place that a collecting
+ * thread may need, so a crowd stays unknown. */
 static void* start_known_thread(void* thread) {
-  perfsplit_thread_role(PERFSPLIT_ROLE_MUTATOR);
-  return start_thread(thread);
+  static atomic_int alive;
+  if (++alive <= max_known_threads) perfsplit_thread_role(PERFSPLIT_ROLE_MUTATOR);
+  void* result = start_thread(thread);
+  --alive;
+  return result;
 }
 
 static void watch_thread_starts(void) {

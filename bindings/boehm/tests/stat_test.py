@@ -30,6 +30,10 @@ class BoehmUnderStat(CollectorTest):
         allocated = result["events"]["bytes-allocated"]
         self.assertEqual((allocated["mutator"], allocated["gc"]), (own["bytes"], 0))
         self.assert_warned(result, "lazy sweeping")
+        # The long-lived tree has 2^18 nodes, of 32 bytes with libgc's padding.
+        last = result["gauges"]["heap-size"]["windows"][-1]
+        self.assert_within(last["after"], 2**18 * 32, 0.15)
+        self.assertGreater(last["before"], last["after"])
 
     def test_perfsplits_own_data_does_not_change_how_often_libgc_collects(self):
         program = self.compile_c("small_heap", """

@@ -3,8 +3,9 @@
 
 (define long-lived (map (lambda (_) (iota 10000)) (iota 50)))
 
-(do ((round (string->number (cadr (command-line))) (1- round))) ((zero? round))
-  (make-list 100000 round))
+;; Short lists, since Guile stops its timer only after the primitive that collected has returned.
+(do ((round (* 20 (string->number (cadr (command-line)))) (1- round))) ((zero? round))
+  (make-list 5000 round))
 
 ;; No collection may come between the figures and the exit.
 (gc)

@@ -1,6 +1,7 @@
 """HotSpot under `perfsplit stat`."""
 
 import json
+import re
 import subprocess
 import unittest
 
@@ -62,6 +63,19 @@ class JvmUnderStat(CollectorTest):
                 self.assert_jit_is_not_gc(result)
                 self.assert_warned(result, "allocation stalls")
 
+    def test_heap_size_around_each_pause_is_the_logs(self):
+        for collector in ("Serial", "Parallel"):
+            with self.subTest(collector):
+                result, _ = self.work(collector, 150)
+                log = (self.folder / "gc.log").read_text()
+                logged = [tuple(map(int, pair)) for pair in re.findall(r"(\d+)M->(\d+)M", log)]
+                ours = [(window["before"] >> 20, window["after"] >> 20)
+                        for window in result["gauges"]["heap-size"]["windows"]]
+                # The last pause may hold two collections.
+                self.assertGreater(len(ours), 2)
+                self.assertEqual(ours[:-1], logged[:len(ours) - 1])
+                self.assertEqual(ours[-1][1], logged[-1][1])
+
     def test_one_pause_can_hold_two_collections(self):
         result, own = self.work("Parallel", 0)
         self.assertEqual(result["gc"]["windows"], 1)
@@ -76,6 +90,25 @@ class JvmUnderStat(CollectorTest):
         result, _ = self.work("G1", 100, "impostor")
         self.assertGreater(jvm.counted_ns(result, "G1 job", "mutator"), 0)
         self.assertEqual(jvm.counted_ns(result, "G1 job", "gc"), 0)
+
+    def test_where_threads_cannot_be_met_by_name_a_pause_reaches_all_and_it_says_so(self):
+        # The JVM and the agent get different addresses for the function.
+        library = self.compile_c("names.so", """
+            #include <sys/prctl.h>
+            static int first(long thread, char* name) { return prctl(PR_SET_NAME, name); }
+            static int later(long thread, char* name) { return 0; }
+            static void* choose(void) { static int calls; return calls++ ? later : first; }
+            int pthread_setname_np(long, char*) __attribute__((ifunc("choose")));
+            """, "-shared", "-fPIC")
+        result, own = self.work("Parallel", 300, env={"LD_PRELOAD": str(library)},
+                                flags=["--runtime", "jvm"])
+        self.assertEqual(result["gc"]["collectors"][0]["reach"], "world")
+        self.assert_warned(result, "what the JIT and native code do during a pause")
+        self.assertEqual(result["gc"]["collections"], jvm.bean_collections(own))
+        # A worker that is only matched at the exit has its work in gc_concurrent.
+        self.assertEqual(result["events"]["cpu-time"]["split_status"], "estimated")
+        self.assert_within(jvm.counted_ns(result, jvm.WORKERS, "gc"),
+                           jvm.threads_ns(own, jvm.WORKERS), 0.1)
 
     def test_a_wrapper_script_and_the_users_own_options(self):
         wrapper = self.script("wrapper", f"#!/bin/sh\njava -cp {self.classes} Workload 200\nexit\n")

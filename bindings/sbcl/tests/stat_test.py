@@ -33,7 +33,7 @@ class SbclUnderStat(CollectorTest):
         self.assert_agrees(result, own)
         allocated = result["events"]["bytes-allocated"]
         self.assertEqual(allocated["gc"], 0)
-        self.assert_within(allocated["total"], own["bytes"], 0.05)
+        self.assert_within(allocated["total"], own["bytes"], 0.01)
 
     def test_any_thread_may_collect(self):
         self.assert_agrees(*self.work(2400, "threads"))
@@ -42,6 +42,15 @@ class SbclUnderStat(CollectorTest):
         result, _ = self.stat("sbcl", *QUIET, "--eval", "(progn (gc) (gc) (gc :full t))")
         kinds = {name: kind["collections"] for name, kind in result["gc"]["kinds"].items()}
         self.assertEqual(kinds, {"gen0": AT_START + 2, "gen5": 1})
+
+    def test_heap_size_falls_by_what_a_collection_frees(self):
+        result, _ = self.stat("sbcl", *QUIET, "--eval", """(progn
+            (defvar *bytes*)
+            (defun fill-heap () (setf *bytes* (make-array 30000000 :element-type 'base-char)) nil)
+            (sb-thread:join-thread (sb-thread:make-thread 'fill-heap))
+            (gc :full t) (setf *bytes* nil) (gc :full t))""")
+        last = result["gauges"]["heap-size"]["windows"][-1]
+        self.assert_within(last["before"] - last["after"], 30_000_000, 0.05)
 
     def test_the_program_sees_and_says_the_same(self):
         command = ["sbcl", *QUIET, "--eval", """(progn

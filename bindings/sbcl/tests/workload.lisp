@@ -25,11 +25,12 @@
         (churn rounds))))
 
 (defun own-figures ()
-  "The collections, their CPU time in nanoseconds, and the bytes allocated."
+  "The collections, their CPU time in nanoseconds, and the bytes allocated beyond the image."
   (sb-sys:without-gcing
     (list (sb-alien:extern-alien "n_gcs" sb-alien:int)
           (* sb-ext:*gc-run-time* (/ 1000000000 internal-time-units-per-second))
-          (sb-ext:get-bytes-consed))))
+          (- (sb-ext:get-bytes-consed)
+             (sb-ext:generation-bytes-allocated sb-vm:+pseudo-static-generation+)))))
 
 (let ((words (rest sb-ext:*posix-argv*)))
   (when (and words (every #'digit-char-p (first words)))
