@@ -7,15 +7,14 @@
 namespace perfsplit::report {
 namespace {
 
-// The inks can be told apart with any common kind of colour blindness.
 constexpr std::string_view style = R"(
 :root { color-scheme: light dark; --page: #f5f6f8; --card: #fff; --text: #1b2028; --faint: #5a6472;
   --rule: #e0e4ea; --total: #98a2b0; --mutator: #2f74c0; --gc: #e07b1a; --concurrent: #1c9c7c;
-  --fourth: #b4569b; --fifth: #8a7a12; --on-ink: #fff; }
+  --fourth: #b4569b; --fifth: #8a7a12; --sixth: #a3262a; --on-ink: #fff; }
 @media (prefers-color-scheme: dark) {
   :root { --page: #111418; --card: #1a1f26; --text: #e6e9ee; --faint: #9ba6b5; --rule: #2e3640;
     --total: #6f7a89; --mutator: #5ea3ec; --gc: #f2a04b; --concurrent: #45c7a5; --fourth: #d98bc4;
-    --fifth: #d4c55a; --on-ink: #111418; } }
+    --fifth: #d4c55a; --sixth: #ee5d5d; --on-ink: #111418; } }
 body { margin: 0 auto; padding: 24px 16px; max-width: 960px; background: var(--page);
   color: var(--text); font: 15px/1.45 system-ui, sans-serif; overflow-wrap: anywhere; }
 h1 { margin: 0; font-size: 24px; }
@@ -53,16 +52,16 @@ polyline { fill: none; stroke: var(--ink); stroke-width: 1.5; stroke-linejoin: r
 polyline.dashed { stroke-dasharray: 5 4; }
 path { fill: none; stroke: var(--text); }
 path.marker { stroke-dasharray: 3 3; }
-text.halo { font-size: 12px; paint-order: stroke; stroke: var(--card); stroke-width: 4; }
+text.marker { font-size: 12px; }
 rect.phase, rect.bin { stroke: var(--card); stroke-width: 0.5; }
 .total, .ink5 { --ink: var(--total); }
 .phase { --ink: var(--faint); }
 .mutator { --ink: var(--mutator); }
 .gc, .gc_pause, .ink0 { --ink: var(--gc); }
-.gc_concurrent, .ink2 { --ink: var(--concurrent); }
+.gc_concurrent, .ink4 { --ink: var(--concurrent); }
 .ink1 { --ink: var(--fourth); }
 .ink3 { --ink: var(--fifth); }
-.ink4 { --ink: var(--mutator); }
+.ink2 { --ink: var(--sixth); }
 )";
 
 std::string html_row(const Sheet& sheet, const std::vector<std::string>& cells, const char* tag) {

@@ -74,13 +74,17 @@ const Value* counted(const std::vector<Value>& values, std::string_view name) {
   return found != values.end() ? &*found : nullptr;
 }
 
+void sort_longest_first(std::vector<Bar>& bars) {
+  std::stable_sort(bars.begin(), bars.end(), [](const Bar& one, const Bar& other) {
+    return one.figures.total > other.figures.total;
+  });
+}
+
 std::string longest_bars(std::string_view title, std::vector<Bar> bars) {
   std::erase_if(bars, [](const Bar& bar) { return !bar.figures.total; });
   const std::size_t count = bars.size();
   if (count <= most_bars) return stacked_bars(title, bars, BarScale::shared);
-  std::stable_sort(bars.begin(), bars.end(), [](const Bar& one, const Bar& other) {
-    return one.figures.total > other.figures.total;
-  });
+  sort_longest_first(bars);
   bars.resize(most_bars);
   return stacked_bars(title, bars, BarScale::shared) +
          fmt::format("<p>The largest {} of {}.</p>\n", most_bars, count);
@@ -170,6 +174,7 @@ std::string threads_section(const Measurement& run) {
     bars.push_back(cpu != nullptr ? bar_of(std::move(label), *cpu)
                                   : plain_bar(std::move(label), "ns", thread.cpu_ns));
   }
+  sort_longest_first(bars);
   return html_section(
       "Threads", "CPU time.",
       longest_bars("CPU time by thread", std::move(bars)) + folded("Figures", threads_sheet(run)));

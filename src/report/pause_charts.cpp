@@ -223,13 +223,13 @@ std::string pause_distribution(const Measurement& run) {
       below += count;
     }
   }
-  const auto mark = [&](int row, const char* name, std::int64_t ns, bool is_estimate) {
-    plot.add_marker(real(ns), row,
+  const auto mark = [&](const char* name, std::int64_t ns, bool is_estimate) {
+    plot.add_marker(real(ns),
                     fmt::format("{} {}{}", name, is_estimate ? "~" : "", time_text(real(ns))));
   };
-  mark(0, "median", run.gc.pauses.p50_ns, run.gc.log_cut);
-  mark(1, "p99", run.gc.pauses.p99_ns, run.gc.log_cut);
-  mark(2, "longest", run.gc.pauses.max_ns, false);
+  mark("median", run.gc.pauses.p50_ns, run.gc.log_cut);
+  mark("p99", run.gc.pauses.p99_ns, run.gc.log_cut);
+  mark("longest", run.gc.pauses.max_ns, false);
   return html_legend(pauses.inks) + plot.render();
 }
 

@@ -115,10 +115,10 @@ std::string legend_of(const std::vector<Bar>& bars, BarScale scale) {
   return html_legend(is_plain ? std::vector<LegendEntry>{} : entries);
 }
 
-std::string chart(std::string_view title, double height, std::string_view marks) {
-  return fmt::format(R"(<div class="wide"><svg role="img" aria-label="{}" viewBox="0 0 {} {}">)"
+std::string chart(std::string_view title, double top, double bottom, std::string_view marks) {
+  return fmt::format(R"(<div class="wide"><svg role="img" aria-label="{}" viewBox="0 {} {} {}">)"
                      "\n{}</svg></div>\n",
-                     html_text(title), chart_width, height, marks);
+                     html_text(title), top, chart_width, bottom - top, marks);
 }
 
 // A round distance that cuts a linear axis into at most `most` parts.
@@ -180,7 +180,7 @@ std::string stacked_bars(std::string_view title, const std::vector<Bar>& bars, B
     rows += draw_bar(bar, top, scale == BarScale::shared ? longest : length_of(bar), scale);
     top += row_height;
   }
-  return legend_of(bars, scale) + chart(title, top, rows);
+  return legend_of(bars, scale) + chart(title, 0, top, rows);
 }
 
 std::string html_legend(const std::vector<LegendEntry>& entries) {
@@ -236,14 +236,15 @@ void Plot::add_line(const std::vector<Point>& points, std::string_view ink) {
   marks_ += "\"/>\n";
 }
 
-void Plot::add_marker(double x, int row, std::string_view label) {
-  const bool is_on_the_right = place_on(x_, x) > 0.8;
-  const double top = plot_top + 16 * row;
+void Plot::add_marker(double x, std::string_view label) {
+  const bool is_on_the_left = place_on(x_, x) < 0.1;
+  headroom_ += 15;
   marks_ += fmt::format(
-      R"(<path class="marker" d="M{:.2f} {}V{}"/><text class="halo" x="{:.2f}" y="{}" )"
+      R"(<path class="marker" d="M{:.2f} {}V{}"/><text class="marker" x="{:.2f}" y="{}" )"
       "text-anchor=\"{}\">{}</text>\n",
-      left_of(x), top, plot_top + inner_height_, left_of(x) + (is_on_the_right ? -5 : 5), top + 12,
-      is_on_the_right ? "end" : "start", html_text(label));
+      left_of(x), plot_top - headroom_, plot_top + inner_height_,
+      left_of(x) + (is_on_the_left ? 5 : -5), plot_top - headroom_ + 10,
+      is_on_the_left ? "start" : "end", html_text(label));
 }
 
 std::string Plot::render() const {
@@ -263,7 +264,7 @@ std::string Plot::render() const {
     grid += fmt::format(tick_markup, "y", plot_left - 4, top, plot_left + inner_width, top,
                         plot_left - 8, top + 4, "end", tick_text(tick, y_));
   }
-  return chart(title_, bottom + (x_.unit.empty() ? 0 : 24), grid + marks_);
+  return chart(title_, 0 - headroom_, bottom + (x_.unit.empty() ? 0 : 24), grid + marks_);
 }
 
 }  // namespace perfsplit::report

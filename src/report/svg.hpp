@@ -64,8 +64,9 @@ class Plot {
                std::string_view tooltip, std::string_view label = {});
   void add_dot(Point at, std::string_view ink, std::string_view data, std::string_view tooltip);
   void add_line(const std::vector<Point>& points, std::string_view ink);
-  // An upright line. Labels on different rows cannot collide.
-  void add_marker(double x, int row, std::string_view label);
+  // An upright line, labelled above the plot. Each is taller than the last, so add them from the
+  // left.
+  void add_marker(double x, std::string_view label);
 
   // From 0 to inner_width: marks in one pixel column hide each other.
   [[nodiscard]] int pixel_column(double x) const;
@@ -79,6 +80,7 @@ class Plot {
   Axis x_;
   Axis y_;
   double inner_height_;
+  double headroom_ = 0;
   std::string marks_;
 };
 

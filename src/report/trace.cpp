@@ -44,9 +44,7 @@ class TraceWriter {
     for (const Gauge& gauge : run.gauges) add_gauge(gauge, duration_of(run));
   }
 
-  [[nodiscard]] std::string text() const {
-    return R"({"displayTimeUnit":"ns","traceEvents":[)" + events_ + "\n]}\n";
-  }
+  [[nodiscard]] std::string text() const { return R"({"traceEvents":[)" + events_ + "\n]}\n"; }
 
  private:
   void add(const char* type, std::string_view name, std::size_t track, const std::string& fields) {

@@ -151,15 +151,16 @@ class PageTest(results.ResultTest):
             self.assertTrue(math.isclose(length(box["x"]), low, rel_tol=0.001))
             self.assertTrue(math.isclose(length(box["x"] + box["width"]), high, rel_tol=0.001))
             # A bar is at least a pixel tall.
-            self.assertAlmostEqual(count(box["y"]), max(inside, count(box["y"] + box["height"] - 1)),
-                                   delta=1)
+            one_pixel = count(box["y"] + box["height"] - 1)
+            self.assertAlmostEqual(count(box["y"]), max(inside, one_pixel), delta=1)
 
     def test_a_summary_plots_its_means_and_its_samples(self):
         text = self.show(results.summary([full_run(busy_ms=ms) for ms in (100, 140, 360)]))
         self.assertIn("sample 2 of 3", text)
         parts = self.chart("The split of each event")["bars"]["real-time"]["parts"]
         self.assertAlmostEqual(parts[0]["width"] / parts[1]["width"], 180 / 20, delta=0.01)
-        self.assertEqual([bar["caption"] for bar in self.chart("Real time by sample")["bars"].values()],
+        samples = self.chart("Real time by sample")["bars"].values()
+        self.assertEqual([bar["caption"] for bar in samples],
                          ["100.00 ms", "140.00 ms", "360.00 ms"])
 
     def test_names_are_shown_and_not_run(self):

@@ -79,7 +79,8 @@ class GoogleTestTest(support.CommandTest):
 class BenchmarkTest(support.CommandTest):
     def setUp(self):
         super().setUp()
-        self.done = self.run_command(support.BUILD / "bin/with_benchmark", "--benchmark_format=json")
+        self.done = self.run_command(support.BUILD / "bin/with_benchmark",
+                                     "--benchmark_format=json")
         self.runs = json.loads(self.done.stdout)["benchmarks"]
 
     def test_counters_are_split_and_per_iteration_with_any_number_of_threads(self):
