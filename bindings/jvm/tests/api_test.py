@@ -48,8 +48,9 @@ class JavaApi(CollectorTest):
                 own = [edge["own"] for edge in edges]
                 self.assert_same_span(result["gc"]["collections"],
                                       [jvm.bean_collections(each) for each in own])
+                marking_ns = jvm.logged_marking_ns((self.folder / "gc.log").read_text())
                 self.assert_within(result["events"]["real-time"]["gc"],
-                                   jvm.bean_ns(own[2]) - jvm.bean_ns(own[1]), 0.15)
+                                   jvm.bean_ns(own[2]) - jvm.bean_ns(own[1]) + marking_ns, 0.15)
                 # Most workers start with the first collection, inside the session.
                 self.assert_within(
                     jvm.counted_ns(result, jvm.WORKERS, "gc_pause"),

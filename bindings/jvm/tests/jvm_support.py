@@ -30,6 +30,11 @@ def bean_ns(own):
     return sum(ms for _, ms in _pause_beans(own)) * 1e6
 
 
+def logged_marking_ns(log):
+    """G1's pauses that those beans leave out."""
+    return sum(map(float, re.findall(r"Pause (?:Remark|Cleanup) .* ([\d.]+)ms", log))) * 1e6
+
+
 def logged_cycles(log):
     """The beans count a cycle as it ends, and perfsplit at its first pause; the log shows both."""
     return set(re.findall(r"GC\((\d+)\).* Pause ", log))

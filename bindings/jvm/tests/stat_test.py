@@ -35,7 +35,9 @@ class JvmUnderStat(CollectorTest):
                 self.assert_sound(result, "jvm")
                 self.assertGreater(jvm.bean_collections(own), 10)
                 self.assertEqual(result["gc"]["collections"], jvm.bean_collections(own))
-                self.assert_within(result["events"]["real-time"]["gc"], jvm.bean_ns(own), 0.15)
+                marking_ns = jvm.logged_marking_ns((self.folder / "gc.log").read_text())
+                self.assert_within(result["events"]["real-time"]["gc"],
+                                   jvm.bean_ns(own) + marking_ns, 0.15)
                 self.assertLessEqual({"young", "full"}, set(result["gc"]["kinds"]))
                 self.assert_jit_is_not_gc(result)
                 cpu = result["events"]["cpu-time"]
