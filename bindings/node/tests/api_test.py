@@ -40,12 +40,13 @@ return perfsplit.measure(() => Promise.all([hash('a', 'b', 5e5, 32, 'sha512'), c
         allocated, size, used = self.data_from("""
 let kept, used;
 const { events } = perfsplit.measure(() => {
-  for (let count = 0; count < 20000; ++count) kept = new Array(1000);
+  for (let count = 0; count < 200000; ++count) kept = new Array(100);
   used = process.memoryUsage().heapUsed;
 }, { events: ['bytes-allocated', 'heap-size'] });
 return [events['bytes-allocated'], events['heap-size'].total, used];
 """)
-        self.assert_within(allocated["mutator"], 20000 * 1000 * 8, 0.02)
+        # An array is four words, and its store two more than its elements.
+        self.assert_within(allocated["mutator"], 200000 * (4 + 2 + 100) * 8, 0.02)
         self.assertEqual(allocated["gc"], 0)
         self.assert_within(size, used, 0.1)
 
