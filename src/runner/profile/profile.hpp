@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "runner/profile/function_starts.hpp"
@@ -32,7 +33,9 @@ class Profile {
   struct Function {
     std::string name;
     std::string file;  // empty if the name says it
-    auto operator<=>(const Function&) const = default;
+    bool operator<(const Function& other) const {
+      return std::tie(name, file) < std::tie(other.name, other.file);
+    }
   };
   struct Count {
     std::int64_t samples = 0;
