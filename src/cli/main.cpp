@@ -19,7 +19,10 @@ void declare(CLI::App& app, const Argument& argument) {
       [&](auto* target) { return app.add_option(argument.name, *target, argument.help); },
       argument.target);
   option->required(argument.required)->type_name(argument.value_name);
-  if (!option->get_positional()) option->allow_extra_args(false);
+  if (option->get_positional()) return;
+  // It is most often a shell variable that was not set, and would read as no option at all.
+  option->allow_extra_args(false)->check(
+      [](const std::string& value) { return value.empty() ? "its value is empty" : ""; });
 }
 
 // The first word that is "--", or neither an option nor an option's value.

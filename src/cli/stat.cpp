@@ -36,9 +36,9 @@ class Stat : public Subcommand {
             fmt::format("-r is {}, and must be at least 1", runs_));
     require(warmup_ >= 0, fmt::format("--warmup is {}, and must not be negative", warmup_));
     options_.events = split_at_commas(events_);
-    if (delay_ != unset) options_.delay_ns = runner::parse_duration(delay_, "--delay");
-    if (duration_ != unset) options_.duration_ns = runner::parse_duration(duration_, "--duration");
-    if (json_ != unset) runner::check_writable(json_);
+    if (!delay_.empty()) options_.delay_ns = runner::parse_duration(delay_, "--delay");
+    if (!duration_.empty()) options_.duration_ns = runner::parse_duration(duration_, "--duration");
+    if (!json_.empty()) runner::check_writable(json_);
     runner::CommandCounter counter(options_);
     // Between runs too, so that Ctrl-C never costs the runs that are done.
     const runner::HeldSignals signals;
@@ -54,8 +54,6 @@ class Stat : public Subcommand {
 
  private:
   static constexpr int not_given = INT_MIN;
-  // No argument can hold a NUL, while an empty one is a mistake to report.
-  static inline const std::string unset{'\0'};
 
   void run_all(runner::CommandCounter& counter) {
     const int runs = runs_ == not_given ? 1 : runs_;
@@ -99,7 +97,7 @@ class Stat : public Subcommand {
     // Whoever read our standard error may have gone, and the file is still wanted.
     std::signal(SIGPIPE, SIG_IGN);
     std::cerr << '\n' << result;
-    if (json_ != unset) runner::replace_file(json_, to_json(result));
+    if (!json_.empty()) runner::replace_file(json_, to_json(result));
   }
 
   runner::Command command_;
@@ -107,9 +105,9 @@ class Stat : public Subcommand {
   std::vector<std::string> events_;
   int runs_ = not_given;
   int warmup_ = 0;
-  std::string json_{'\0'};
-  std::string delay_{'\0'};
-  std::string duration_{'\0'};
+  std::string json_;
+  std::string delay_;
+  std::string duration_;
 
   int status_ = 0;
   std::vector<Measurement> measurements_;

@@ -32,6 +32,7 @@ ComponentCounters::Count count_from(long long value, bool is_floating) {
 ComponentCounters::ComponentCounters(const std::vector<std::string>& names)
     : counts_(names.size()), is_floating_(names.size()), pid_(os::process_id()) {
   const auto lock = lock_libraries();
+  start_papi();
   for (std::size_t member = 0; member < names.size(); ++member) add(names[member], member);
   for (Set& set : sets_) {
     if (set.members.empty()) continue;
@@ -45,6 +46,7 @@ ComponentCounters::~ComponentCounters() {
   // A forked child would stop its parent's counters.
   if (pid_ != os::process_id()) return;
   const auto lock = lock_libraries();
+  start_papi();
   for (Set& set : sets_) {
     if (set.running) PAPI_stop(set.handle, nullptr);
     PAPI_cleanup_eventset(set.handle);
@@ -78,6 +80,7 @@ void ComponentCounters::fail(const Set& set, int code) {
 
 std::vector<ComponentCounters::Count> ComponentCounters::stop() {
   const auto lock = lock_libraries();
+  start_papi();
   for (Set& set : sets_) {
     if (!std::exchange(set.running, false)) continue;
     std::vector<long long> values(set.members.size());

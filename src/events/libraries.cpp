@@ -86,7 +86,11 @@ std::string papi_error_text(int code) {
 }
 
 std::string start_papi() {
-  if (PAPI_is_initialized() != PAPI_NOT_INITED) return {};
+  if (PAPI_is_initialized() != PAPI_NOT_INITED) {
+    // On a thread that it has no record of, PAPI follows a null pointer.
+    const int result = PAPI_register_thread();
+    return result == PAPI_OK ? "" : papi_error_text(result);
+  }
   const int result = PAPI_library_init(PAPI_VER_CURRENT);
   if (result == PAPI_VER_CURRENT) return {};
   return result < 0 ? papi_error_text(result)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "report/cells.hpp"
+#include "stats/statistics.hpp"
 
 namespace perfsplit::report {
 namespace {
@@ -48,7 +49,9 @@ std::string costs_by_kind(const GcFigures& gc, TableStyle style) {
     heading.push_back(printable(name, style));
     kinds.push_back(&kind);
   }
-  if (kinds.size() < 2) return "";
+  // Past that, the table would be wider than any terminal.
+  constexpr std::size_t most_shown = 16;
+  if (kinds.size() < 2 || kinds.size() > most_shown) return "";
   Grid grid = make_grid(kinds.size(), 14, style);
   grid.add_heading(heading);
   for (const Value& event : kinds.front()->events) {
@@ -165,26 +168,65 @@ std::string metric_tables(const Measurement& measurement, TableStyle style) {
 
 std::string phase_tables(const Measurement& measurement, TableStyle style) {
   const std::vector<Column> columns = shown_columns(has_concurrent_work(measurement));
+  std::map<std::string_view, std::vector<std::pair<const PhaseFigures*, const Value*>>> by_event;
+  for (const PhaseFigures& phase : measurement.phases) {
+    for (const Value& value : phase.events) by_event[value.name].emplace_back(&phase, &value);
+  }
   Grid grid = make_grid(columns.size() + 1, 13, style);
   for (const Value& whole : measurement.events) {
-    bool has_heading = false;
-    for (const PhaseFigures& phase : measurement.phases) {
-      const Value* value = find_exactly(phase.events, whole.name);
-      if (value == nullptr || whole.total.value_or(0) == 0) continue;
-      Cells heading{title(whole.name + " by phase", style)};
-      Cells row{label(phase.name, style)};
-      for (const Column column : columns) {
-        heading.emplace_back(title_of(column));
-        row.push_back(value_cell(*value, column, 1, style));
-      }
-      const std::optional<double> share = measurement.share(phase, whole.name);
-      heading.emplace_back("Share");
-      row.push_back(share ? marked(value->status, percent(*share, style)) : "-");
-      if (!std::exchange(has_heading, true)) grid.add_heading(heading);
+    const double total = whole.number().value_or(0);
+    if (total == 0 || !by_event.contains(whole.name)) continue;
+    Cells heading{title(whole.name + " by phase", style)};
+    for (const Column column : columns) heading.emplace_back(title_of(column));
+    heading.emplace_back("Share");
+    grid.add_heading(heading);
+    for (const auto& [phase, value] : by_event[whole.name]) {
+      Cells row{label(phase->name, style)};
+      for (const Column column : columns) row.push_back(value_cell(*value, column, 1, style));
+      const std::optional<double> part = whole.fractional ? std::nullopt : value->number();
+      row.push_back(part ? marked(value->status, percent(*part / total, style)) : "-");
       grid.add_row(row);
     }
   }
   return grid.render();
+}
+
+std::map<std::string, std::vector<SampledFigure>> sampled_details(
+    const std::vector<Measurement>& samples) {
+  struct Series {
+    std::vector<long double> figures;
+    Status status = Status::exact;
+  };
+  using Key = std::pair<std::string, std::string>;
+  std::map<Key, Series> all;
+  std::vector<Key> order;
+  const auto add = [&](const Key& key, std::optional<double> figure, Status status) {
+    if (!figure) return;
+    Series& series = all[key];
+    if (series.figures.empty()) order.push_back(key);
+    series.figures.push_back(*figure);
+    series.status = std::max(series.status, status);
+  };
+  for (const Measurement& sample : samples) {
+    for (const Value& value : sample.events)
+      add({value.name, "per second"}, value.per_second, value.status);
+    for (const Gauge& gauge : sample.gauges) {
+      add({gauge.name, "peak"}, static_cast<double>(gauge.peak), Status::exact);
+      add({gauge.name, "mean"}, gauge.mean, Status::exact);
+    }
+    for (const PhaseFigures& phase : sample.phases) {
+      for (const Value& value : phase.events)
+        add({value.name, "in " + phase.name}, value.number(), value.status);
+    }
+  }
+  std::map<std::string, std::vector<SampledFigure>> details;
+  for (const Key& key : order) {
+    const Series& series = all[key];
+    const Statistics statistics = stats::describe(series.figures);
+    if (series.figures.size() == samples.size() && statistics.max != 0)
+      details[key.first].push_back({key.second, statistics, series.status});
+  }
+  return details;
 }
 
 }  // namespace perfsplit::report

@@ -13,4 +13,14 @@ std::string pause_tables(const GcFigures& gc, TableStyle style);
 std::string metric_tables(const Measurement& measurement, TableStyle style);
 std::string phase_tables(const Measurement& measurement, TableStyle style);
 
+struct SampledFigure {
+  std::string label;
+  Statistics statistics;
+  Status status = Status::exact;
+};
+
+// By event, what every sample has beyond its columns: a rate, a gauge's levels, and each phase.
+std::map<std::string, std::vector<SampledFigure>> sampled_details(
+    const std::vector<Measurement>& samples);
+
 }  // namespace perfsplit::report

@@ -35,7 +35,10 @@ class Notes {
 
   // Of a kind or a phase, only causes that the whole has not said.
   void add_part(const std::string& part, const std::vector<Value>& events) {
+    // A run has a handful; only an edited file has more.
+    constexpr std::size_t most_causes = 100;
     for (const Value& value : events) {
+      if (causes_.size() > most_causes) return;
       const auto said = [&](const Cause& cause) {
         return cause.reason == value.reason && (!cause.is_of_parts || cause.names.back() == part);
       };

@@ -11,7 +11,6 @@
 #include "report/notes.hpp"
 #include "report/text.hpp"
 #include "report/words.hpp"
-#include "stats/statistics.hpp"
 
 namespace perfsplit {
 namespace {
@@ -124,36 +123,10 @@ class SummaryTable {
               static_cast<double>(operations));
   }
 
-  // What each sample has beyond the event's columns: a rate, a gauge's levels, and phases.
-  void add_details(const EventSummary& event, const std::vector<Measurement>& samples) {
-    const auto add = [&](const std::string& label, auto figure_of) {
-      std::vector<long double> figures;
-      for (const Measurement& sample : samples) {
-        if (const std::optional<double> figure = figure_of(sample)) figures.push_back(*figure);
-      }
-      if (!samples.empty() && figures.size() == samples.size())
-        add_row(printable(label, style_), stats::describe(std::move(figures)), event.unit,
-                event.status);
-    };
-    add("per second", [&](const Measurement& sample) {
-      const Value* value = find_exactly(sample.events, event.name);
-      return value != nullptr ? value->per_second : std::nullopt;
-    });
-    for (const bool peak : {true, false}) {
-      add(peak ? "peak" : "mean", [&](const Measurement& sample) -> std::optional<double> {
-        const Gauge* gauge = find_exactly(sample.gauges, event.name);
-        if (gauge == nullptr) return std::nullopt;
-        return peak ? static_cast<double>(gauge->peak) : gauge->mean;
-      });
-    }
-    if (samples.empty() || !event.total || event.total->max == 0) return;
-    for (const PhaseFigures& first : samples.front().phases) {
-      add("in " + first.name, [&](const Measurement& sample) {
-        const PhaseFigures* phase = find_exactly(sample.phases, first.name);
-        const Value* value = phase != nullptr ? find_exactly(phase->events, event.name) : nullptr;
-        return value != nullptr ? value->number() : std::nullopt;
-      });
-    }
+  void add_details(const EventSummary& event, const std::vector<SampledFigure>& figures) {
+    for (const SampledFigure& figure : figures)
+      add_row(printable(figure.label, style_), figure.statistics, event.unit,
+              std::max(event.status, figure.status));
   }
 
   [[nodiscard]] std::string render() const { return grid_.render(); }
@@ -197,9 +170,10 @@ std::string to_table(const Summary& summary, TableStyle style) {
   const bool has_concurrent =
       std::any_of(summary.samples.begin(), summary.samples.end(), has_concurrent_work);
   SummaryTable table(style);
+  auto details = sampled_details(summary.samples);
   for (const EventSummary& event : summary.events) {
     table.add_event(event, has_concurrent, summary.operations);
-    table.add_details(event, summary.samples);
+    table.add_details(event, details[event.name]);
   }
   if (summary.pauses.total_ns.max > 0) {
     table.add_heading("Pauses");

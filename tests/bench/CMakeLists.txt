@@ -3,3 +3,7 @@ find_package(benchmark REQUIRED)
 add_executable(hooks_bench hooks_bench.cpp scale.cpp)
 perfsplit_test_code(hooks_bench)
 target_link_libraries(hooks_bench PRIVATE perfsplit::perfsplit benchmark::benchmark fmt::fmt "${PERFSPLIT_PAPI_LIBRARY}")
+
+add_executable(metrics_bench metrics_bench.cpp)
+perfsplit_test_code(metrics_bench)
+target_link_libraries(metrics_bench PRIVATE perfsplit::perfsplit fmt::fmt Threads::Threads)

@@ -12,7 +12,7 @@ class Refusals(CommandTest):
             (["-e", "cpu-time,"], 'unknown event ""'),
             (["--json", "missing/out.json"], "cannot write missing/out.json: No such file"),
             (["--json", "."], "Is a directory"),
-            (["--json", ""], "the name is empty"),
+            (["--json", ""], "--json: its value is empty"),
             (["--runtime", "go"], 'unknown runtime "go"'),
             (["-r", "0"], "at least 1"),
             (["--warmup", "-1"], "must not be negative"),

@@ -61,6 +61,11 @@ class Counting(CommandTest):
         result, _ = self.stat(*toy("gc 1 own 5"))
         self.assertIn("toy counted 5 collections itself", result["warnings"][0])
 
+    def test_the_runtimes_own_count_is_given_if_it_covers_every_collection(self):
+        for child, own in ("exec true", 1), ("gc 1", None):
+            result, _ = self.stat(*toy(f"gc 1 fork 1 {child} own 1"))
+            self.assertEqual(result["gc"]["collectors"][0]["own_collections"], own)
+
     def test_the_split_outlives_every_ending(self):
         for ending, status in ("raise 11", 139), ("raise 9", 137), ("_exit 3", 3), ("exec true", 0):
             result, _ = self.stat(*toy("gc 300 work 2000 " + ending), status=status)

@@ -51,13 +51,25 @@ using namespace perfsplit;
 using namespace support;
 
 void call_every_hook(perfsplit_collector* collector) {
+  static perfsplit_metric* const counter =
+      perfsplit_metric_register("counter", PERFSPLIT_METRIC_COUNTER, nullptr);
+  static perfsplit_metric* const gauge =
+      perfsplit_metric_register("gauge", PERFSPLIT_METRIC_GAUGE, nullptr);
+  static perfsplit_metric* const histogram =
+      perfsplit_metric_register("histogram", PERFSPLIT_METRIC_HISTOGRAM, nullptr);
+  static perfsplit_phase* const phase = perfsplit_phase_register("phase");
   errno = EDOM;
   is_watching = true;
+  perfsplit_metric_count(histogram, 0, 1);
+  perfsplit_phase_begin(phase);
   perfsplit_gc_end(collector);
   perfsplit_thread_role(PERFSPLIT_ROLE_GC);
   perfsplit_gc_begin(collector, 0);
   perfsplit_gc_set_kind(collector, 1);
   perfsplit_gc_world_stopped(collector);
+  perfsplit_metric_add(counter, 1);
+  perfsplit_metric_set(gauge, 1);
+  perfsplit_phase_end(phase);
   perfsplit_gc_cycle(collector, 0);
   perfsplit_gc_end(collector);
   is_watching = false;

@@ -39,6 +39,13 @@ double evaluate_as_papi(const PAPI_event_info_t& info, double term) {
   return stack.back();
 }
 
+TEST(Papi, CanBeAskedOnAThreadOtherThanTheFirst) {
+  find_event("PAPI_TOT_INS");
+  std::thread([] {
+    EXPECT_THAT(error_of([] { find_event("cpu-tmie"); }), HasSubstr("did you mean cpu-time"));
+  }).join();
+}
+
 #if defined(__x86_64__)
 class ForcedCpu : public testing::TestWithParam<const char*> {
  protected:

@@ -26,6 +26,11 @@ perfsplit_vm_test(paranoid_3.nobody PROGRAM pmu_tests ARGUMENTS --gtest_filter=P
 perfsplit_vm_test(page_faults PROGRAM thread_tests ARGUMENTS --gtest_filter=Pages*:Threads.*:Model.* ENVIRONMENT PMU_VM_USER=nobody)
 
 if(TARGET perfsplit_cli)
+  add_executable(known_loops known_loops.cpp)
+  perfsplit_test_code(known_loops)
+  target_link_libraries(known_loops PRIVATE perfsplit::hooks Threads::Threads)
+  perfsplit_python_test(pmu.stat "${CMAKE_CURRENT_SOURCE_DIR}/stat_test.py")
+
   perfsplit_vm_test(doctor.healthy PROGRAM perfsplit_cli ARGUMENTS doctor EXPECT "; 7 hardware counters" ENVIRONMENT PMU_VM_USER=nobody)
   perfsplit_vm_test(doctor.no_pmu PROGRAM perfsplit_cli ARGUMENTS doctor EXPECT "^  This virtual machine has no PMU"
     ENVIRONMENT PMU_VM_CPU=cortex-a57,pmu=off)
