@@ -42,7 +42,7 @@ void unknown_event(benchmark::State& state) {
 
 // The first runs before any collector is registered.
 BENCHMARK(defaults)->Iterations(100);
-BENCHMARK(unknown_event)->Iterations(100);
+BENCHMARK(unknown_event)->Iterations(100)->Threads(2);
 BENCHMARK_CAPTURE(split, process, perfsplit::Scope::process)->Iterations(100)->ThreadRange(1, 4);
 BENCHMARK_CAPTURE(split, thread, perfsplit::Scope::thread)->Iterations(100)->ThreadRange(1, 4);
 
