@@ -1,6 +1,7 @@
 #include "runner/bench/bench.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <chrono>
@@ -236,6 +237,8 @@ class Bench {
       folder_.save_results(results());
     } catch (const Error&) {
     }
+    // Each run forks us, which takes longer the more memory we hold.
+    malloc_trim(0);
     next_save_ = start + 20 * (Clock::now() - start);
   }
 
