@@ -32,14 +32,18 @@ void expect(bool condition, const std::string& problem) {
 // threads running could take off too much, and the bound would no longer be a lower one.
 bool may_overlap_pauses(const Measurement& sample) {
   const auto stops_less = [](const GcFigures::Collector& collector) {
-    return collector.reach != Reach::world;
+    // HotSpot's windows are its safepoint pauses, whichever threads they charge.
+    return collector.reach != Reach::world && collector.name != "jvm";
   };
   const auto is_mutator = [](const ThreadFigures& thread) { return thread.role == Role::mutator; };
-  const auto& collectors = sample.gc.collectors;
-  return sample.gc.windows > 0 &&
-         (collectors.size() > 1 ||
-          (std::any_of(collectors.begin(), collectors.end(), stops_less) &&
-           std::count_if(sample.threads.begin(), sample.threads.end(), is_mutator) > 1));
+  const GcFigures& gc = sample.gc;
+  if (gc.windows == 0) return false;
+  if (gc.collectors.size() > 1 ||
+      std::count(sample.warnings.begin(), sample.warnings.end(), several_processes) > 0)
+    return true;
+  return gc.time_to_safepoint.count == 0 &&
+         std::any_of(gc.collectors.begin(), gc.collectors.end(), stops_less) &&
+         std::count_if(sample.threads.begin(), sample.threads.end(), is_mutator) > 1;
 }
 
 // By event, then by config.

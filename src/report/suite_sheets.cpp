@@ -22,7 +22,8 @@ constexpr const char* legend =
     "lower-bound overhead.";
 
 std::string percent(double share, Status status = Status::exact) {
-  return marked(status, fmt::format("{:.1f}%", 100 * share));
+  const bool would_look_like_none = share > 0 && share < 0.0005;
+  return marked(status, would_look_like_none ? "<0.1%" : fmt::format("{:.1f}%", 100 * share));
 }
 
 const EventSummary* event_in(const Summary& summary, const std::string& name) {

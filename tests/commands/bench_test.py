@@ -174,6 +174,12 @@ class Figures(BenchTest):
         self.assertEqual(rows["unhooked", "page-faults", "gc"]["mean"], "")
         self.assertIn("<svg", (self.folder / "out.html").read_text())
 
+    def test_pauses_of_processes_side_by_side_make_the_bound_of_real_time_an_estimate(self):
+        both = shell(f'"{FAULTING}" 0 500 & "{FAULTING}" 0 500; wait')
+        self.bench(suite=f"runs = 1\nconfigs.a.command = {both}\n[benchmarks.x]")
+        bounds = self.results()["lower_bound_overhead"]["a"]["x"]
+        self.assertEqual(bounds["real-time"]["status"], "estimated")
+
     def test_a_runs_own_file_has_the_whole_log(self):
         self.bench(suite=f'runs = 1\nconfigs.a.command = ["{FAULTING}", "0", "0", "300"]\n'
                          "[benchmarks.x]")
@@ -194,9 +200,10 @@ class Figures(BenchTest):
         suite = (example / "suite.toml").read_text().replace("runs = 3", "runs = 1")
         suite = suite[:suite.index("[benchmarks.")] + '[benchmarks.trees]\nargs = ["Trees", "60"]'
         self.bench("--config", "*-128m", suite=suite)
-        overheads = [row["trees"]["cpu-time"]["overhead"]
-                     for row in self.results()["lower_bound_overhead"].values()]
-        self.assertEqual([overhead > 0 for overhead in overheads], [True] * 4)
+        bounds = [row["trees"]["real-time"]
+                  for row in self.results()["lower_bound_overhead"].values()]
+        self.assertEqual([(bound["status"], bound["overhead"] > 0) for bound in bounds],
+                         [("exact", True)] * 4)
 
 
 class Shards(BenchTest):

@@ -59,7 +59,7 @@ TEST(LowerBound, GivesThePapersFigures) {
   const std::string table = report::suite_table(suite);
   EXPECT_THAT(table, ContainsRegex("first: +108,330 +- +4\\.1% +4\\.3%\n"));
   EXPECT_THAT(table, ContainsRegex("second: +108,120 +- +2\\.5% +4\\.1%\n"));
-  EXPECT_THAT(table, ContainsRegex("third: +218,720 +- +0\\.0% +110\\.6%\n"));
+  EXPECT_THAT(table, ContainsRegex("third: +218,720 +- +<0\\.1% +110\\.6%\n"));
 }
 
 TEST(LowerBound, NeverExceedsTheTrueOverheadNorFallsBelowWhatHooksSee) {
@@ -113,6 +113,9 @@ TEST(LowerBound, OfRealTimeIsAnEstimateIfPausesMayNotHaveStoppedTheProgram) {
   EXPECT_EQ(bound_of(suite_of({{"a", run}}), "a").status, Status::exact);
   run.gc.collectors.front().reach = Reach::thread;
   EXPECT_EQ(bound_of(suite_of({{"a", run}}), "a").status, Status::estimated);
+  Measurement marked = run;
+  marked.gc.time_to_safepoint.count = 1;
+  EXPECT_EQ(bound_of(suite_of({{"a", marked}}), "a").status, Status::exact);
   run.threads.back().role = Role::gc;
   EXPECT_EQ(bound_of(suite_of({{"a", run}}), "a").status, Status::exact);
 }

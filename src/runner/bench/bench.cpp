@@ -187,6 +187,8 @@ class Bench {
         listener_.notice(pair_name(run.config, run.benchmark) + " was suspended, and is run again");
         ++retries;
       } else if (attempt.why_failed().empty()) {
+        if (attempt.processes.size() > 1)
+          attempt.measurement.warnings.emplace_back(report::several_processes);
         if (!warmup) keep(turn, {run, std::move(attempt.measurement)});
         return;
       } else {
