@@ -1,16 +1,20 @@
 # shellcheck shell=bash
-# Bash completion for perfsplit.
+# Bash completion for perfsplit. Commands and options come from its own --help.
 
 _perfsplit() {
-  local word=${COMP_WORDS[COMP_CWORD]} choices=--help
+  local program=${COMP_WORDS[0]} word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} choices
   if ((COMP_CWORD == 1)); then
-    choices="list doctor --help --version"
-  elif [[ ${COMP_WORDS[1]} == list && $word == -* ]]; then
-    choices="--available --long --json --help"
-  elif [[ ${COMP_WORDS[1]} == list ]]; then
-    choices=$("${COMP_WORDS[0]}" list --long -- "$word" 2>/dev/null | grep -E '^[[:alnum:]_:.-]+$')
+    choices=$("$program" --help | grep -Eo -- '--[a-z]+|^  [a-z]+')
+  elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then
+    return
+  elif [[ $word == -* ]]; then
+    choices=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -Eo -- '^  (-[a-z],)?--[a-z-]+' | sed 's/.*,//')
+  elif [[ $before == --runtime ]]; then
+    choices="auto none boehm python ruby sbcl jvm node"
+  elif [[ ${COMP_WORDS[1]} == list || $before == -e || $before == --events ]]; then
+    choices=$("$program" list --long -- "$word" 2>/dev/null | grep -E '^[[:alnum:]_:.-]+$')
   fi
   mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }
 
-complete -F _perfsplit perfsplit
+complete -o default -F _perfsplit perfsplit

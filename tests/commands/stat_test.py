@@ -271,6 +271,17 @@ class TheCommand(CommandTest):
         self.assertEqual(result["gc"]["collections"], 1)
         self.assertFalse(pathlib.Path(done.stdout.strip()).exists())
 
+    def test_clears_up_after_a_stat_that_was_killed(self):
+        running = self.start("sh", "-c", 'echo "$PERFSPLIT_STAT"; read -r line',
+                             stdin=subprocess.PIPE)
+        folder = pathlib.Path(running.stdout.readline().strip())
+        self.stat("true")
+        self.assertTrue(folder.exists())
+        running.kill()
+        running.communicate()
+        self.stat("true")
+        self.assertFalse(folder.exists())
+
     def test_runs_from_an_install_in_an_awkward_prefix_as_any_user(self):
         prefix = self.folder / "a b"
         shutil.copytree(BUILD / "lib", prefix / "lib", symlinks=True)

@@ -36,9 +36,12 @@ offers() {
   printf '%s\n' "${COMPREPLY[@]}"
 }
 manual=$(sed 's/\\-/-/g' "$cli_source/perfsplit.1")
-offered=$(offers '' && offers list -)
-for word in $({ "$perfsplit" --help && "$perfsplit" list --help; } | grep -Eo -- '--[a-z]+|^  [a-z]+'); do
-  grep -q -- "$word" <<<"$manual" || { echo "the man page lacks $word" && exit 1; }
-  grep -qx -- "$word" <<<"$offered" || { echo "the completion lacks $word" && exit 1; }
+for command in $("$perfsplit" --help | grep -Eo '^  [a-z]+'); do
+  offered=$(offers '' && offers "$command" -)
+  section=$(sed -n "/^\.SS $command\b/,/^\.S[SH]/p" <<<"$manual")
+  for word in "$command" $("$perfsplit" "$command" --help | grep -Eo -- '^  (-[a-z],)?--[a-z-]+' | sed 's/.*,//'); do
+    [[ $word == --help ]] || grep -q -- "$word" <<<"$section" || { echo "the man page lacks $command $word" && exit 1; }
+    grep -qx -- "$word" <<<"$offered" || { echo "the completion lacks $command $word" && exit 1; }
+  done
 done
 [[ $(offers list page-re) == page-reclaims ]] || { echo "event names are not completed" && exit 1; }

@@ -23,18 +23,40 @@ using hooks::Dossier;
                                                  std::strerror(errno)));
 }
 
+constexpr const char* folder_prefix = "perfsplit-stat-";
+
+// Not open if another has the lock.
+os::Descriptor lock_folder(const std::string& path) {
+  os::Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  return flock(folder.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(folder) : os::Descriptor();
+}
+
+// Those of a `stat` that was killed, which would hold their memory for good. One is locked before
+// it gets its notes.
+void remove_abandoned_folders(const std::filesystem::path& place) {
+  os::Directory entries(place.c_str());
+  while (const char* name = entries.next_name()) {
+    struct stat notes {};
+    if (!std::string_view(name).starts_with(folder_prefix) ||
+        stat((place / name / "notes").c_str(), &notes) != 0 || notes.st_uid != geteuid())
+      continue;
+    std::error_code ignored;
+    if (lock_folder(place / name).is_open()) std::filesystem::remove_all(place / name, ignored);
+  }
+}
+
 // In memory if it can be: the kernel writes a file on disk back, and each time a hook would fault.
 std::string make_folder() {
   constexpr unsigned long room_wanted = 32 << 20;
   struct statvfs memory {};
-  std::string path = "/dev/shm/perfsplit-XXXXXX";
+  std::string path = fmt::format("/dev/shm/{}XXXXXX", folder_prefix);
   if (statvfs("/dev/shm", &memory) == 0 && memory.f_bavail * memory.f_frsize >= room_wanted &&
       mkdtemp(path.data()) != nullptr)
     return path;
   const char* given = std::getenv("TMPDIR");
   const std::string place =
       std::filesystem::absolute(given != nullptr && *given != '\0' ? given : "/tmp");
-  path = place + "/perfsplit-XXXXXX";
+  path = fmt::format("{}/{}XXXXXX", place, folder_prefix);
   if (mkdtemp(path.data()) == nullptr) fail(place);
   return path;
 }
@@ -90,7 +112,13 @@ void start_afresh(Dossier& dossier) {
 }  // namespace
 
 LedgerFolder::LedgerFolder(const session::Plan& plan, bool is_delayed)
-    : plan_(plan), path_(make_folder()), is_delayed_(is_delayed), is_counting_(!is_delayed) {}
+    : plan_(plan),
+      path_(make_folder()),
+      lock_(lock_folder(path_)),
+      is_delayed_(is_delayed),
+      is_counting_(!is_delayed) {
+  remove_abandoned_folders(std::filesystem::path(path_).parent_path());
+}
 
 LedgerFolder::~LedgerFolder() {
   std::error_code ignored;

@@ -35,6 +35,7 @@ class LedgerFolder {
 
   const session::Plan& plan_;
   std::string path_;
+  os::Descriptor lock_;
   bool is_delayed_;
   bool is_counting_;
   bool has_spoiled_file_ = false;
