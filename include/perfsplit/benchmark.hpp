@@ -79,7 +79,8 @@ class Counted {
       if (!has_collector || !value.total) continue;
       add(result, value, Column::mutator, ".mutator");
       add(result, value, Column::gc, ".gc");
-      if (value.split_status != value.status && value.split_reason != "it has a total only")
+      if (value.split_status != value.status &&
+          value.split_reason.find("has a total only") == std::string::npos)
         remark(value.split_status, value.name + ".gc", value.split_reason);
     }
     for (const std::string& warning : result.warnings) say(warning);

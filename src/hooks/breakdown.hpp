@@ -53,7 +53,8 @@ struct GaugeBook {
 };
 
 struct Breakdown {
-  Word quick_kind;        // a window of this kind needs nothing here as it begins; -1 if none
+  Word quick_kind;  // a window of this kind needs nothing here as it begins; -1 if none
+  bool has_metrics = false;
   int logged_gauges = 0;  // the first so many
   // For each logged window and gauge, the level before and the level after, xor `gauge_unset`.
   Word* gauge_log = nullptr;

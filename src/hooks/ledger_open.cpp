@@ -88,6 +88,7 @@ void lay_out_breakdown(Arena& arena, const counters::Layout& layout, Breakdown* 
   auto* phase_sums = arena.make<Word>(phase_nodes * lines * column_count);
   auto* buckets = arena.make<std::int64_t>(std::size_t{histogram_row_cells} * histograms);
   if (breakdown == nullptr) return;
+  breakdown->has_metrics = for_stat || metrics_so_far() > 0;
   breakdown->logged_gauges = gauges;
   breakdown->gauge_log = gauge_log;
   breakdown->kinds.handed_over = kind_sums;

@@ -20,7 +20,7 @@ perfsplit_metric* make_metric(int number, const char* name, perfsplit_metric_typ
   if (memory.address() == nullptr) memory = os::Mapping::anonymous(size);
   if (memory.address() == nullptr) return nullptr;
   auto* metric = new (memory.release()) perfsplit_metric;
-  metric->columns = type == PERFSPLIT_METRIC_COUNTER ? column_count : 0;
+  metric->counter_size = type == PERFSPLIT_METRIC_COUNTER ? size : 0;
   metric->type = type;
   metric->number = number;
   copy_name(metric->name, name);
@@ -74,6 +74,7 @@ perfsplit_metric* perfsplit_metric_register(const char* name, perfsplit_metric_t
       number < PERFSPLIT_MAX_METRICS ? hooks::make_metric(number, name, type, unit) : nullptr;
   if (metric != nullptr) metric->number_in_type = hooks::count_metrics(type);
   if (type == PERFSPLIT_METRIC_COUNTER) hooks::process.gains_inside_windows = 1;
+  hooks::process.columns_changed();
   hooks::table[number] = metric;
   return metric;
 }

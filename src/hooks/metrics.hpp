@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "hooks/collectors.hpp"
+#include "hooks/process.hpp"
 #include "hooks/record.hpp"
 
 namespace perfsplit::hooks {
@@ -26,8 +27,8 @@ struct RowRange {
 struct alignas(128) perfsplit_metric {
   using Name = perfsplit::hooks::Name;
 
-  // A counter has all the columns and the others none, so one comparison tests both.
-  std::uint32_t columns = 0;
+  // Its size if it is a counter, else 0: one comparison tests both the type and the thread's cell.
+  std::uint64_t counter_size = 0;
   perfsplit_metric_type type = PERFSPLIT_METRIC_COUNTER;
   int number = 0;
   int number_in_type = 0;
@@ -64,6 +65,8 @@ struct alignas(128) perfsplit_metric {
 };
 
 namespace perfsplit::hooks {
+
+static_assert(perfsplit_metric::size_for(PERFSPLIT_METRIC_COUNTER) < column_epoch_step);
 
 // Null after the last. Entries never change.
 using MetricTable = std::array<std::atomic<perfsplit_metric*>, PERFSPLIT_MAX_METRICS + 1>;

@@ -11,6 +11,8 @@ namespace perfsplit::hooks {
 
 constinit Process process;
 constinit thread_local ThreadSlot* own_slot __attribute__((tls_model("initial-exec"))) = nullptr;
+constinit thread_local std::atomic<std::uint64_t> own_cell
+    __attribute__((tls_model("initial-exec"))){0};
 
 namespace {
 

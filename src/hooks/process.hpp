@@ -28,15 +28,13 @@ struct Seat {
 constexpr std::uint32_t role_mask = 3;
 constexpr std::uint32_t chosen_role = 4;
 
-// Epochs go in steps of four, so this is no column in any.
-constexpr std::uint32_t stale_column = 3;
+// Above the size of any counter.
+constexpr std::uint64_t column_epoch_step = 1U << 16U;
 
 struct alignas(64) ThreadSlot {
   std::array<Seat, seats_per_thread> seats{};
   std::atomic<int> tid{0};  // 0 while free
   std::atomic<std::uint32_t> role{0};
-  // Its column, its own windows aside, plus the `column_epoch` in which that was found.
-  std::atomic<std::uint32_t> column_tag{0};
   std::uint8_t metric_row = 0;
   bool exiting = false;
 };
@@ -50,17 +48,25 @@ struct Process {
   Word hooks_without_seat;
   // There are counters or phases, with which the pause column gains before a window has ended.
   Word gains_inside_windows;
-  alignas(64) std::atomic<std::uint32_t> column_epoch{0};
+  alignas(64) std::atomic<std::uint64_t> column_epoch{0};
   std::array<ThreadSlot, max_threads> slots{};
 
   // After anything that may have moved a thread to another column.
-  void columns_changed() { column_epoch += stale_column + 1; }
+  void columns_changed() { column_epoch += column_epoch_step; }
 };
 
 extern Process process;
 
 // Initial-exec, because the default model may allocate on a thread's first access.
 extern constinit thread_local ThreadSlot* own_slot __attribute__((tls_model("initial-exec")));
+
+// Where in a counter the thread adds, for its row and its column, plus the `column_epoch` in which
+// that was found. Zero is stale in every epoch in which there is a counter.
+extern constinit thread_local std::atomic<std::uint64_t> own_cell
+    __attribute__((tls_model("initial-exec")));
+
+// For a change of column that moves no epoch.
+PERFSPLIT_INLINE void forget_own_cell() { own_cell.store(0, std::memory_order_relaxed); }
 
 // Gives the calling thread a slot; null if none is left. Safe in a hook.
 ThreadSlot* claim_slot();

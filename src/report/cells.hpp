@@ -11,9 +11,9 @@ namespace perfsplit::report {
 
 // "n/a" was not counted, and has a note; "-" does not apply.
 inline std::string absent_mark(const EventHeading& event, Column column) {
-  const bool by_nature = event.status != Status::unavailable && column != Column::total &&
-                         (event.split_reason == total_only || event.split_status == Status::exact ||
-                          event.unit == "percent");
+  const bool by_nature =
+      event.status != Status::unavailable && column != Column::total &&
+      (has_total_only(event) || event.split_status == Status::exact || event.unit == "percent");
   return by_nature ? "-" : "n/a";
 }
 

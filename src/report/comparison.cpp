@@ -173,7 +173,7 @@ class ChangeTable {
   void add_event(const EventChange& event) {
     add_heading(event.label);
     add_row("total", event, Column::total);
-    if (!event.total || event.split_reason == total_only) return;
+    if (!event.total || has_total_only(event)) return;
     add_row("non-gc", event, Column::mutator);
     add_row("gc-only", event, report::stand_in(event, Column::gc));
     const Change concurrent = event.gc_concurrent.value_or(Change{});

@@ -20,7 +20,7 @@ class Notes {
             ? fmt::format("{} ({:.0f}% of the time)", event.name, 100 * *event.coverage)
             : event.name;
     add(event.status, "", event.reason, name);
-    if (event.split_reason != total_only &&
+    if (!has_total_only(event) &&
         (event.split_status != event.status || event.split_reason != event.reason)) {
       add(event.split_status, "split ", event.split_reason, event.name);
     }

@@ -48,8 +48,7 @@ Bar plain_bar(std::string label, std::string unit, std::optional<double> total) 
 
 // Rates and levels have no parts to stack, and events that were not counted are in the notes.
 bool has_parts(const EventHeading& event) {
-  return is_divisible(event) && event.split_reason != total_only &&
-         event.status != Status::unavailable;
+  return is_divisible(event) && !has_total_only(event) && event.status != Status::unavailable;
 }
 
 std::vector<Bar> event_bars(const Result& result) {

@@ -112,7 +112,7 @@ void add_statistics(Sheet& sheet, const EventSummary& event, bool has_concurrent
   add(Column::total);
   if (!event.total) return;
   for (const Column column : shown_columns(has_concurrent)) {
-    if (column != Column::total && event.split_reason != total_only) add(stand_in(event, column));
+    if (column != Column::total && !has_total_only(event)) add(stand_in(event, column));
   }
   if (operations > 0 && is_divisible(event)) {
     sheet.rows.push_back(statistics_cells({"", "Total per operation"}, *event.total, event.unit,

@@ -109,7 +109,7 @@ class SummaryTable {
   void add_event(const EventSummary& event, bool has_concurrent, std::int64_t operations) {
     add_heading(event.label);
     add_column("total", event, Column::total);
-    if (event.total && event.split_reason != total_only) {
+    if (event.total && !has_total_only(event)) {
       add_column("non-gc", event, Column::mutator);
       add_column("gc-only", event,
                  event.unit == "percent" ? stand_in(event, Column::gc) : Column::gc);

@@ -25,10 +25,17 @@ inline const std::string& reason_in(const EventHeading& event, Column column) {
   return column == Column::total ? event.reason : event.split_reason;
 }
 
-// Rates and peaks mean nothing per operation.
+// The split reason of a gauge.
+constexpr std::string_view level_only = "it is a level, and has a total only";
+
+inline bool has_total_only(const EventHeading& event) {
+  return event.split_reason == total_only || event.split_reason == level_only;
+}
+
+// Rates, peaks and levels mean nothing per operation.
 inline bool is_divisible(const EventHeading& event) {
   return event.unit != "percent" && event.unit != "per second" &&
-         events::normalized(event.name) != "peak_rss";
+         event.split_reason != level_only && events::normalized(event.name) != "peak_rss";
 }
 
 // Keeps each warning once.

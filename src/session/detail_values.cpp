@@ -107,6 +107,7 @@ Value metric_value(const events::Recipe& recipe, const Details& details, const B
   if (metric->type == PERFSPLIT_METRIC_GAUGE) {
     value = metric->gauge ? total_only_value(recipe, metric->gauge->last)
                           : unavailable_value(recipe, "the gauge was never set");
+    if (metric->gauge) value.split_reason = level_only;
   } else if (totals.metric_soundness.status == Status::unavailable) {
     value = unavailable_value(recipe, totals.metric_soundness.reason);
   } else if (metric->type == PERFSPLIT_METRIC_HISTOGRAM) {

@@ -79,6 +79,8 @@ bool time_metrics() {
       "In a session with the default events",
       {{"peer: one uncontended atomic add", "",
         [&] { return ns_for_each(calls, [&] { peer.fetch_add(1, std::memory_order_relaxed); }); }},
+       {"peer: a call into the library that does nothing", "",
+        [] { return ns_for_each(calls, [] { perfsplit_metric_add(nullptr, 1); }); }},
        {"perfsplit_metric_add", "1.5", add},
        {"perfsplit_metric_add, two threads on one metric", "1.5", add_on_two_threads},
        {"perfsplit_metric_add, in a window", "1.5",

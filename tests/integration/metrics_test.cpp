@@ -149,9 +149,12 @@ TEST(Metrics, ACrossCheckCanBringThemUpToDate) {
         return 0;
       },
       nullptr);
-  const Measurement result = measure([] {});
+  Measurement result = measure([] {});
   EXPECT_EQ(result.at("cells").total, 3);
   EXPECT_EQ(result.at("heap").total, 20);
+  result.operations = 2;
+  EXPECT_EQ(result.per_operation("cells"), 1.5);
+  EXPECT_FALSE(result.per_operation("heap"));
 }
 
 TEST(Metrics, AHistogramGivesCountsAndShares) {

@@ -13,7 +13,7 @@ class Counters(CommandTest):
     def stat_in_vm(self, events, *arguments, status=0):
         done = self.run_command(
             SOURCE / "tools/pmu-vm", "run", "--add", BUILD / "lib/perfsplit", "--add", LOOPS,
-            PERFSPLIT, "stat", "-e", events, "--json", "/dev/stdout", LOOPS, *arguments,
+            PERFSPLIT, "stat", "-e", events, "--json", "/proc/self/fd/1", LOOPS, *arguments,
             env={"PMU_VM_USER": "nobody"}, status=status)
         return json.loads(done.stdout)
 

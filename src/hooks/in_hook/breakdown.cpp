@@ -96,6 +96,7 @@ RowRange metric_rows_of(const Ledger& ledger) {
 }
 
 void break_down_begin(Ledger& ledger, Account* account, Window window) {
+  forget_own_cell();
   Breakdown& breakdown = ledger.breakdown;
   auto& before = (account != nullptr ? *account : ledger.timeline).gauges_before;
   for (int gauge = 0; gauge < breakdown.logged_gauges; ++gauge)
@@ -114,7 +115,8 @@ void break_down_kind_change(Ledger& ledger, int from_kind_slot, int to_kind_slot
   turn_to_kind(ledger, to_kind_slot, !was_eager, open_windows(ledger) - 1);
 }
 
-void log_gauges(Ledger& ledger, const Account* account, std::int64_t place) {
+void break_down_end(Ledger& ledger, const Account* account, std::int64_t place) {
+  forget_own_cell();
   if (place >= log_capacity) return;
   Breakdown& breakdown = ledger.breakdown;
   const auto& before = (account != nullptr ? *account : ledger.timeline).gauges_before;

@@ -17,7 +17,11 @@ PERFSPLIT_INLINE void note_begin(Ledger& ledger, Account* account, Window window
 }
 
 // `place` is the window's in the log.
-void log_gauges(Ledger& ledger, const Account* account, std::int64_t place);
+void break_down_end(Ledger& ledger, const Account* account, std::int64_t place);
+
+PERFSPLIT_INLINE void note_end(Ledger& ledger, const Account* account, std::int64_t place) {
+  if (ledger.breakdown.has_metrics) break_down_end(ledger, account, place);
+}
 
 // Opens or closes a phase's book, if it is not so already. The accounts must be up to date.
 void set_phase_open(Ledger& ledger, int node, bool open, std::int64_t now_ns);

@@ -188,7 +188,7 @@ void end_window(Ledger& ledger, const Visit& visit, const Seat& seat, Window win
       ledger.tally.by_gc_threads.add(1);
     const std::int64_t place = ledger.tally.record(window.kind_slot(), visit.slot.tid, start_ns,
                                                    std::max(start_ns, now_ns));
-    if (ledger.breakdown.logged_gauges != 0) log_gauges(ledger, visitor.account(), place);
+    note_end(ledger, visitor.account(), place);
   }
   entry.state.store(state & ~Entry::window_bits, std::memory_order_release);
   if (!counted) {

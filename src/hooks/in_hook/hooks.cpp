@@ -140,6 +140,7 @@ void on_thread_exit(void* /*value*/) {
     leave_phases_at_exit(visit);
     for_each_ledger(running_ledgers(), [&](Ledger& ledger) { leave_ledger(ledger, visit); });
     own_slot = nullptr;
+    forget_own_cell();
   }
   free_slot(*slot);
 }
@@ -169,7 +170,6 @@ ThreadSlot* claim_slot() {
     if (slot.tid.load(relaxed) != 0 || !slot.tid.compare_exchange_strong(nobody, tid)) continue;
     for (int seat = 0; seat < seats_per_thread; ++seat)
       slot.seats[seat].number = number * seats_per_thread + seat;
-    slot.column_tag.store(stale_column, relaxed);
     slot.metric_row = std::min(number, shared_metric_row);
     for (int used = process.slots_used; used <= number;)
       process.slots_used.compare_exchange_weak(used, number + 1);
@@ -257,7 +257,7 @@ perfsplit_role perfsplit_thread_role(perfsplit_role role) {
   if (static_cast<unsigned>(role) <= PERFSPLIT_ROLE_RUNTIME) {
     const std::uint32_t chosen = static_cast<std::uint32_t>(role) | chosen_role;
     slot.role.store(chosen, relaxed);
-    slot.column_tag.store(stale_column, relaxed);
+    forget_own_cell();
     for_each_ledger(running_ledgers(),
                     [&](Ledger& ledger) { change_role(ledger, visit_in(*seat), chosen); });
   }

@@ -58,19 +58,28 @@ void add_to_gauge(perfsplit_metric& gauge, std::int64_t amount) {
 __attribute__((noinline)) void add_slowly(perfsplit_metric& metric, std::int64_t amount) {
   if (metric.type == PERFSPLIT_METRIC_GAUGE) return add_to_gauge(metric, amount);
   if (metric.type == PERFSPLIT_METRIC_HISTOGRAM) return perfsplit_metric_count(&metric, -1, amount);
-  Column column = mutator;
-  if (Seat* seat = find_seat()) {
-    const InHook in_hook(*seat);
-    const std::uint32_t epoch = process.column_epoch.load();
-    column = column_by_others(*own_slot);
-    // The shared row needs an atomic add, so its threads always come this way.
-    if (own_slot->metric_row != shared_metric_row)
-      own_slot->column_tag.store(epoch + column, relaxed);
+  Seat* seat = find_seat();
+  if (seat == nullptr) {
+    const bool is_paused = own_slot != nullptr && is_in_window(*own_slot);
+    metric
+        .row(own_slot != nullptr ? own_slot->metric_row : shared_metric_row,
+             counter_row_cells)[is_paused ? Column::pause : mutator]
+        .add(amount);
+    return;
   }
-  const ThreadSlot* slot = own_slot;
-  if (slot != nullptr && is_in_window(*slot)) column = pause;
-  metric.row(slot != nullptr ? slot->metric_row : shared_metric_row, counter_row_cells)[column].add(
-      amount);
+  const InHook in_hook(*seat);
+  const ThreadSlot& slot = *own_slot;
+  const std::uint64_t epoch = process.column_epoch.load();
+  const bool was_in_window = is_in_window(slot);
+  Word& cell = metric.row(
+      slot.metric_row, counter_row_cells)[was_in_window ? Column::pause : column_by_others(slot)];
+  cell.add(amount);
+  // The shared row needs an atomic add, so its threads always come this way.
+  if (slot.metric_row == shared_metric_row) return;
+  own_cell.store(epoch + (reinterpret_cast<char*>(&cell) - reinterpret_cast<char*>(&metric)),
+                 relaxed);
+  compiler_fence();
+  if (is_in_window(slot) != was_in_window) forget_own_cell();  // a signal handler came between
 }
 
 }  // namespace
@@ -81,16 +90,10 @@ using namespace perfsplit::hooks;  // NOLINT(google-build-using-namespace)
 void perfsplit_metric_add(perfsplit_metric* metric, std::int64_t amount) {
   if (metric == nullptr) [[unlikely]]
     return;
-  const ThreadSlot* slot = own_slot;
-  if (slot == nullptr) [[unlikely]]
+  const std::uint64_t place = own_cell.load(relaxed) - process.column_epoch.load(relaxed);
+  if (place >= metric->counter_size) [[unlikely]]
     return add_slowly(*metric, amount);
-  const std::uint32_t column = slot->column_tag.load(relaxed) - process.column_epoch.load(relaxed);
-  if (column >= metric->columns) [[unlikely]]
-    return add_slowly(*metric, amount);
-  add_to_own(
-      metric->row(slot->metric_row,
-                  counter_row_cells)[is_in_window(*slot) ? std::uint32_t{Column::pause} : column],
-      amount);
+  add_to_own(*reinterpret_cast<Word*>(reinterpret_cast<char*>(metric) + place), amount);
 }
 
 void perfsplit_metric_set(perfsplit_metric* metric, std::int64_t value) {

@@ -87,7 +87,7 @@ PERFSPLIT_INLINE void end_solo(Ledger& ledger, Window window) {
   Entry& entry = *ledger.solo_entry;
   entry.end_ns = now_ns;
   const std::int64_t place = ledger.tally.record(window.kind_slot(), 0, entry.start_ns, now_ns);
-  if (ledger.breakdown.logged_gauges != 0) log_gauges(ledger, ledger.accounts, place);
+  note_end(ledger, ledger.accounts, place);
   entry.state.store(entry.state.load(std::memory_order_relaxed) - solo_window,
                     std::memory_order_release);
 }
