@@ -1,3 +1,12 @@
+# Where there are tests, that is a failure.
+function(perfsplit_missing_runtime runtime what)
+  set(text "cannot find ${what}, so the ${runtime} binding is left out")
+  message(STATUS "perfsplit: ${text}")
+  if(PERFSPLIT_TESTING AND NOT CMAKE_CROSSCOMPILING)
+    add_test(NAME bindings.${runtime}.is_built COMMAND sh -c "echo \"$0\"; exit 1" "${text}")
+  endif()
+endfunction()
+
 add_subdirectory(boehm)
 if(NOT PERFSPLIT_BUILD_RUNTIMES)
   return()

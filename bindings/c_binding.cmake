@@ -19,13 +19,6 @@ function(perfsplit_loader_library target runtime file)
   endif()
 endfunction()
 
-function(perfsplit_missing_runtime runtime what)
-  message(STATUS "perfsplit: ${what} was not found, so the ${runtime} binding is left out")
-  if(PERFSPLIT_TESTING AND NOT CMAKE_CROSSCOMPILING)
-    add_test(NAME ${runtime}.missing COMMAND sh -c "echo '${what} was not found'; exit 1")
-  endif()
-endfunction()
-
 # Each tests/NAME_test.py of the calling folder. Those of the language's API install perfsplit.
 function(perfsplit_binding_tests runtime)
   file(GLOB tests CONFIGURE_DEPENDS tests/*_test.py)

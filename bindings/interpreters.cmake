@@ -2,14 +2,6 @@
 # loader for `perfsplit stat` and into its package, and its ecosystem's own tool builds the package.
 include_guard(GLOBAL)
 
-function(perfsplit_runtime_missing runtime what)
-  set(text "${what} were not found, so the ${runtime} binding is left out")
-  message(STATUS "perfsplit: ${text}")
-  if(PERFSPLIT_TESTING)
-    add_test(NAME bindings.${runtime}.is_built COMMAND sh -c "echo \"$0\"; exit 1" "${text}")
-  endif()
-endfunction()
-
 # Code that the interpreter loads. The interpreter's own symbols are left undefined.
 function(perfsplit_interpreter_code target includes)
   perfsplit_warnings(${target})

@@ -19,6 +19,17 @@ function(perfsplit_internal target)
   target_include_directories(${target} PRIVATE "${perfsplit_SOURCE_DIR}/src" "${perfsplit_SOURCE_DIR}/include")
 endfunction()
 
+# Most of a file's compile time is its headers', which a folder shares.
+function(perfsplit_unite_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${PERFSPLIT_UNITE_FOLDERS} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+  endforeach()
+endfunction()
+
 # A versioned shared library, known to users as perfsplit::NAME.
 function(perfsplit_library target name file)
   add_library(perfsplit::${name} ALIAS ${target})

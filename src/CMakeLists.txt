@@ -25,10 +25,13 @@ target_include_directories(perfsplit_hooks INTERFACE "$<BUILD_INTERFACE:${perfsp
 file(GLOB sources CONFIGURE_DEPENDS events/*.cpp stats/*.cpp session/*.cpp report/*.cpp capi/*.cpp)
 add_library(perfsplit_objects OBJECT ${sources})
 perfsplit_internal(perfsplit_objects)
+perfsplit_unite_folders(perfsplit_objects)
 target_include_directories(perfsplit_objects SYSTEM PRIVATE "${PERFSPLIT_PAPI_INCLUDE_DIR}" "${PERFSPLIT_PFM_INCLUDE_DIR}")
 target_link_libraries(perfsplit_objects
   PUBLIC perfsplit_hooks fmt::fmt "${PERFSPLIT_PAPI_LIBRARY}" "${PERFSPLIT_PFM_LIBRARY}" Threads::Threads
   PRIVATE Boost::headers nlohmann_json::nlohmann_json)
+# These are as slow to compile as all the rest of their folder, so they go beside it.
+set_source_files_properties(report/json_read.cpp report/json_write.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # These hold the edges of a region.
 set_source_files_properties(session/pass.cpp session/session.cpp session/calibration.cpp capi/measuring.cpp
   PROPERTIES COMPILE_OPTIONS "-O2;-fno-plt")

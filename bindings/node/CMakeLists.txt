@@ -10,7 +10,7 @@ if(EXISTS "${headers}/node_version.h")
   file(STRINGS "${headers}/node_version.h" matching_abi REGEX "^#define NODE_MODULE_VERSION ${abi}$")
 endif()
 if(NOT matching_abi OR version VERSION_LESS 18)
-  perfsplit_runtime_missing(node "the headers of Node 18 or later")
+  perfsplit_missing_runtime(node "the headers of Node 18 or later")
   return()
 endif()
 

@@ -3,7 +3,7 @@ include(../interpreters.cmake)
 # Any version's headers will do, since the limited API is used.
 find_package(Python3 3.9 QUIET COMPONENTS Interpreter Development.Module)
 if(NOT Python3_FOUND)
-  perfsplit_runtime_missing(python "Python's headers")
+  perfsplit_missing_runtime(python "Python's headers")
   return()
 endif()
 

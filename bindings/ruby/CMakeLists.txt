@@ -7,7 +7,7 @@ if(PERFSPLIT_RUBY)
   list(POP_FRONT facts engine version headers machine_headers)
 endif()
 if(NOT EXISTS "${headers}/ruby.h" OR version VERSION_LESS 3.1)
-  perfsplit_runtime_missing(ruby "the headers of Ruby 3.1 or later")
+  perfsplit_missing_runtime(ruby "the headers of Ruby 3.1 or later")
   return()
 endif()
 

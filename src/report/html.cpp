@@ -7,7 +7,7 @@
 namespace perfsplit::report {
 namespace {
 
-constexpr std::string_view style = R"(
+constexpr std::string_view style_sheet = R"(
 :root { color-scheme: light dark; --page: #f5f6f8; --card: #fff; --text: #1b2028; --faint: #5a6472;
   --rule: #e0e4ea; --total: #98a2b0; --mutator: #2f74c0; --gc: #e07b1a; --concurrent: #1c9c7c;
   --fourth: #b4569b; --fifth: #8a7a12; --sixth: #a3262a; --on-ink: #fff; }
@@ -133,7 +133,7 @@ std::string html_page(std::string_view title, std::string_view subtitle, std::st
 {3}</body>
 </html>
 )",
-                     html_text(title), style, html_text(subtitle), markup);
+                     html_text(title), style_sheet, html_text(subtitle), markup);
 }
 
 std::string markdown_text(std::string_view text) {

@@ -16,12 +16,12 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-constexpr TableStyle style = TableStyle::unicode;
+constexpr TableStyle sheet_style = TableStyle::unicode;
 constexpr std::size_t most_listed = 100;
 
 template <class Number>
 std::string figure(Number number, std::string_view unit) {
-  return format_figure(static_cast<double>(number), unit, style);
+  return format_figure(static_cast<double>(number), unit, sheet_style);
 }
 
 template <class Number>
@@ -44,12 +44,12 @@ class SplitSheet {
 
   Cells& add(Cells names, const Value& value, std::int64_t operations = 1) {
     return sheet.rows.emplace_back(with_cells(std::move(names), [&](Column column) {
-      return value_cell(value, column, operations, style);
+      return value_cell(value, column, operations, sheet_style);
     }));
   }
   Cells& add(const Ratio& ratio) {
-    return sheet.rows.emplace_back(
-        with_cells({ratio.label}, [&](Column column) { return ratio_cell(ratio, column, style); }));
+    return sheet.rows.emplace_back(with_cells(
+        {ratio.label}, [&](Column column) { return ratio_cell(ratio, column, sheet_style); }));
   }
 
   Sheet sheet;
@@ -219,7 +219,7 @@ Sheet kind_costs_sheet(const Measurement& run) {
   for (const auto& [name, kind] : run.gc.kinds) {
     for (const Value& value : kind.events) {
       sheet.rows.push_back({&value == &kind.events.front() ? name : "", value.label,
-                            value_cell(value, Column::total, 1, style),
+                            value_cell(value, Column::total, 1, sheet_style),
                             share_of_run(value, Column::gc_pause, totals)});
     }
   }
@@ -298,7 +298,7 @@ Sheet threads_sheet(const Measurement& run) {
 
 std::vector<std::string> notes_list(const Result& result) {
   std::istringstream lines(
-      std::visit([](const auto& either) { return notes_of(either, style); }, result));
+      std::visit([](const auto& either) { return notes_of(either, sheet_style); }, result));
   std::vector<std::string> notes;
   constexpr std::string_view prefix = "note: ";
   for (std::string line; std::getline(lines, line);)

@@ -5,7 +5,7 @@
 namespace perfsplit::stats {
 namespace {
 
-__extension__ using Wide = __int128;
+__extension__ using Product = __int128;
 
 double unpaused_share(std::int64_t paused, std::int64_t length) {
   return static_cast<double>(length - paused) / static_cast<double>(length);
@@ -53,9 +53,9 @@ double PauseTimeline::minimum(std::int64_t length) const {
 double PauseTimeline::bounded(std::int64_t length) const {
   std::int64_t paused = most_paused(length);
   std::int64_t span = length;
-  for (Wide gain = 1; gain > 0;) {
+  for (Product gain = 1; gain > 0;) {
     const auto excess = [paused, span](std::int64_t paused_time, std::int64_t time) {
-      return Wide{paused_time} * span - Wide{paused} * time;
+      return Product{paused_time} * span - Product{paused} * time;
     };
     const auto excess_before = [&](std::size_t pause) {
       return excess(paused_before_[pause], pauses_[pause].start);
@@ -68,7 +68,8 @@ double PauseTimeline::bounded(std::int64_t length) const {
            ++far_enough) {
         if (excess_before(far_enough) < excess_before(first)) first = far_enough;
       }
-      const Wide more = excess(paused_before_[last + 1], pauses_[last].end) - excess_before(first);
+      const Product more =
+          excess(paused_before_[last + 1], pauses_[last].end) - excess_before(first);
       if (far_enough == 0 || more <= gain) continue;
       gain = more;
       paused = paused_before_[last + 1] - paused_before_[first];
