@@ -24,7 +24,9 @@ WORKLOADS = {
     "python": [sys.executable, BINDINGS / "python/tests/workload.py", 600],
     "ruby": ["ruby", BINDINGS / "ruby/tests/workload.rb", 2400],
     "sbcl": ["sbcl", "--script", BINDINGS / "sbcl/tests/workload.lisp", 16000],
-    "jvm-g1": ["java", "-XX:+UseG1GC", "-Xmx256m", "-cp", CLASSES, "Workload", 14000],
+    # With a young generation that G1 sizes by the clock, no two runs do the same work.
+    "jvm-g1": ["java", "-XX:+UseG1GC", "-Xms1g", "-Xmx1g", "-Xmn400m", "-cp", CLASSES, "Workload",
+               14000],
     "node": ["node", BINDINGS / "node/tests/workload.js", 500],
 }
 STAT = [PERFSPLIT, "stat", "--"]

@@ -83,9 +83,10 @@ void add_gc_counts(GcFigures& sum, const GcFigures& more, int sign) {
     }
     // A forked child has no count of its own, which is no loss if it never collected.
     if (collector.own_collections || collector.collections != 0) {
-      same->own_collections = same->own_collections && collector.own_collections
-                                  ? std::optional(*same->own_collections + *collector.own_collections)
-                                  : std::nullopt;
+      same->own_collections =
+          same->own_collections && collector.own_collections
+              ? std::optional(*same->own_collections + *collector.own_collections)
+              : std::nullopt;
     }
     same->collections += sign * collector.collections;
     add_warnings(same->blind_spots, collector.blind_spots);
