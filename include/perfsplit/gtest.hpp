@@ -162,7 +162,7 @@ inline auto matching(std::string name, FigureMatcher::Reader reader,
 }
 
 // GoogleTest's own would describe 1234567 as 1.23457e+06.
-MATCHER_P2(IsWithin, limit, inclusive,
+MATCHER_P2(is_within, limit, inclusive,
            std::string(negation ? "is not " : "is ") + (inclusive ? "at most " : "under ") +
                digits(limit)) {
   return inclusive ? arg <= limit : arg < limit;
@@ -182,7 +182,7 @@ inline auto has_event(const std::string& event, testing::Matcher<double> expecte
 }
 
 inline auto at_most(double limit, const std::string& event, Column column = Column::total) {
-  return has_event(event, column, detail::IsWithin(limit, true));
+  return has_event(event, column, detail::is_within(limit, true));
 }
 
 // One step of an incremental collection fails it too.
@@ -202,7 +202,7 @@ inline auto longest_pause_under(std::chrono::duration<double, std::nano> limit) 
       [](const Measurement& result) {
         return detail::of_collector(result, result.gc.pauses.max_ns);
       },
-      detail::IsWithin(limit.count(), false));
+      detail::is_within(limit.count(), false));
 }
 
 // Measures each test, with its fixture, prints its table, and records its figures as properties,

@@ -42,6 +42,7 @@ perfsplit_error perfsplit_summarize(perfsplit_result* const* measurements, size_
   return guarded([&] {
     perfsplit_result*& out = given(summary, "summary");
     std::vector<perfsplit::Measurement> samples;
+    samples.reserve(count);
     for (size_t index = 0; index < count; ++index) {
       samples.push_back(as<perfsplit::Measurement>((&given(measurements, "measurements"))[index],
                                                    "only measurements can be summarized"));

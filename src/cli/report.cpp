@@ -18,6 +18,7 @@ struct Output {
   const char* flag;
   const char* help;
   std::function<std::string(const Saved&)> render;
+  // NOLINTNEXTLINE(*-redundant-member-init): so that an initializer list may leave it out
   std::vector<std::string> paths{};
 };
 

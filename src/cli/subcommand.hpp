@@ -16,6 +16,7 @@ struct Argument {
   std::string name;
   std::variant<bool*, int*, std::string*, std::vector<std::string>*> target;
   std::string help;
+  // NOLINTNEXTLINE(*-redundant-member-init): so that an initializer list may leave it out
   std::string value_name{};
   bool required = false;
 };

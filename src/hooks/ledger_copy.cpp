@@ -56,7 +56,7 @@ Ledger* copy_ledger(const Dossier& dossier, std::size_t size, void* copy,
   if (size < sizeof(Ledger)) return nullptr;
   auto& original = *reinterpret_cast<Ledger*>(
       const_cast<char*>(reinterpret_cast<const char*>(&dossier)) + Dossier::ledger_offset);
-  Ledger& ledger = *static_cast<Ledger*>(std::memcpy(copy, &original, size));
+  Ledger& ledger = *static_cast<Ledger*>(std::memcpy(copy, static_cast<void*>(&original), size));
   const int channels = ledger.channel_count;
   const std::size_t lines = line_count(channels);
   Breakdown& breakdown = ledger.breakdown;

@@ -49,8 +49,8 @@ static_assert(sizeof(Dossier) <= Dossier::ledger_offset);
 // All are called under the ControlLock, and do nothing unless the process runs under `stat`.
 void join_stat();
 void show_names_to_stat();
-// The first call and the next are the two ends of the span that is checked.
-void show_own_count_to_stat(int collector);
+// For a collector. The first call and the next are the two ends of the span that is checked.
+void show_own_count_to_stat(int number);
 // Empty on failure.
 os::Mapping map_metric_for_stat(int number, std::size_t size);
 

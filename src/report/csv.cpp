@@ -14,6 +14,7 @@ namespace {
 // What a row is about, apart from its event.
 struct Subject {
   const char* section;
+  // NOLINTNEXTLINE(*-redundant-member-init): so that an initializer list may leave it out
   std::string name{};
   const char* statistic = "";
 };

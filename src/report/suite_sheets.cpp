@@ -226,6 +226,7 @@ class Sheets {
     std::vector<Sheet> sheets;
     for (const EventSummary& event : events()) {
       std::vector<std::string> cells;
+      cells.reserve(configs_.size());
       for (const std::string& config : configs_)
         cells.push_back(geometric_mean(event.name, config));
       if (std::count(cells.begin(), cells.end(), "n/a") == std::ssize(cells)) continue;

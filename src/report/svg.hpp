@@ -23,6 +23,7 @@ struct Bar {
   Columns<double> figures;
   bool estimated = false;        // the total
   bool split_estimated = false;  // the parts
+  // NOLINTNEXTLINE(*-redundant-member-init): so that an initializer list may leave it out
   std::optional<Range> range{};  // a whisker, such as from the least total to the greatest
 };
 

@@ -15,7 +15,7 @@ constexpr int pairs = 8;
 
 // The first run warms the code up. The median sets aside one that an interrupt spoils.
 template <class Run>
-Books median_books(Run run) {
+Books median_books(const Run& run) {
   constexpr int runs = 5;
   Books median = run();
   std::vector<std::vector<Split>> figures;

@@ -126,7 +126,7 @@ struct Comparison {
 
 std::vector<Comparison> register_all() {
   std::vector<Comparison> comparisons;
-  const auto add = [](const std::string& name, auto function, auto... arguments) {
+  const auto add = [](const std::string& name, auto function, const auto&... arguments) {
     benchmark::RegisterBenchmark(name.c_str(), function, arguments...)->UseRealTime();
     return name;
   };

@@ -25,6 +25,7 @@ struct Row {
   const char* name;
   const char* goal;
   std::function<double()> time;
+  // NOLINTNEXTLINE(*-redundant-member-init): so that an initializer list may leave it out
   std::vector<double> times{};
 };
 

@@ -145,6 +145,7 @@ TEST_P(Windows, PauseFiguresAreThoseOfTheLog) {
   }
   const GcFigures figures = session.stop().gc;
   std::vector<std::int64_t> lengths;
+  lengths.reserve(figures.log.size());
   for (const auto& window : figures.log) lengths.push_back(window.end_ns - window.start_ns);
   std::sort(lengths.begin(), lengths.end());
   ASSERT_EQ(lengths.size(), 200);

@@ -12,17 +12,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-typedef struct node {
-  struct node* left;
-  struct node* right;
-} node;
+typedef struct Node {
+  struct Node* left;
+  struct Node* right;
+} Node;
 
-static node* volatile long_lived;
+static Node* volatile long_lived;
 static long cycles_seen;
 
-static node* make_tree(int depth) {
-  node* tree = GC_MALLOC(sizeof(node));
-  if (depth > 0) *tree = (node){make_tree(depth - 1), make_tree(depth - 1)};
+static Node* make_tree(int depth) {
+  Node* tree = GC_MALLOC(sizeof(Node));
+  if (depth > 0) *tree = (Node){make_tree(depth - 1), make_tree(depth - 1)};
   return tree;
 }
 

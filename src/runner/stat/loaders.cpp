@@ -95,13 +95,14 @@ char isolating_python_flag(const std::vector<std::string>& words) {
   auto word = std::find_if(words.begin(), words.end(), [](const std::string& text) {
     return fs::path(text).filename().string().starts_with("python");
   });
-  while (word != words.end() && ++word != words.end() && word->starts_with('-')) {
+  if (word == words.end()) return 0;
+  for (++word; word != words.end() && word->starts_with('-'); ++word) {
     const std::size_t found =
         word->starts_with("--") ? std::string::npos : word->find_first_of("ISEcmWX");
     const char flag = found != std::string::npos ? (*word)[found] : ' ';
     if (flag == 'I' || flag == 'S' || flag == 'E') return flag;
     if (flag == 'c' || flag == 'm') break;
-    if (found == word->size() - 1) ++word;
+    if (found == word->size() - 1 && word + 1 != words.end()) ++word;  // -W and -X take a value
   }
   return 0;
 }
