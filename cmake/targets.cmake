@@ -47,7 +47,9 @@ function(perfsplit_exports target script)
 endfunction()
 
 # What `perfsplit stat` puts into other programs. It looks for this folder beside the hooks library.
-include(GNUInstallDirs)
+if(PERFSPLIT_INSTALL OR PERFSPLIT_BUILD_CLI)
+  include(GNUInstallDirs)
+endif()
 set(PERFSPLIT_LOADERS_BUILD_DIR "${perfsplit_BINARY_DIR}/lib/perfsplit")
 set(PERFSPLIT_LOADERS_INSTALL_DIR "${CMAKE_INSTALL_LIBDIR}/perfsplit")
 

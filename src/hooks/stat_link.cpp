@@ -165,9 +165,11 @@ void rejoin_stat_in_child() {
   // Nothing in them may be written: they are the parent's.
   os::call(SYS_munmap, ledger, ledger->memory.size());
   os::call(SYS_munmap, dossier, sizeof(Dossier));
+  // Once `stat` has stopped counting, nobody would free the files.
+  if (!open_in_folder("request", "", O_RDONLY).is_open()) ledger = nullptr;
   choose_id();
   move_metrics_to_own_files();
-  start_reporting();
+  if (ledger != nullptr) start_reporting();
   errno = error;
 }
 

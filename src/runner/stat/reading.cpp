@@ -184,12 +184,15 @@ std::optional<Reading> read_ledger(const session::Plan& plan, const LedgerView& 
                   std::move(windows),
                   std::move(details),
                   {},
+                  {},
                   {}};
   for (session::Thread& thread : threads.list) {
     session::note_failures(plan, *ledger, thread.books);
     reading.roles[thread.figures.tid] = thread.figures.role;
     if (is_stopped) reading.threads.push_back(session::figures_of(plan, thread));
   }
+  if (ledger->tally.dropped != 0 || ledger->closing.hooks_without_seat != 0)
+    reading.of_collections.lower(Status::estimated, reading.books.real_soundness.split_reason);
   if (!is_stopped) judge_staleness(*ledger, view.is_alive, reading);
   judge_unmet_threads(*ledger, threads, reading);
   return reading;
@@ -198,6 +201,7 @@ std::optional<Reading> read_ledger(const session::Plan& plan, const LedgerView& 
 void add_counts(Reading& sum, const Reading& more, int sign) {
   sum.books.add(more.books, sign);
   sum.books.lower_by(more.books);
+  sum.of_collections.lower_by(more.of_collections);
   add_gc_counts(sum.windows.figures, more.windows.figures, sign);
   session::add_lengths(sum.windows.unlogged, more.windows.unlogged, sign);
   add_warnings(sum.windows.warnings, more.windows.warnings);

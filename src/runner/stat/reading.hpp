@@ -16,6 +16,7 @@ struct Reading {
   session::Details details;
   std::vector<ThreadFigures> threads;  // only of a process that stopped its ledger
   std::map<int, Role> roles;
+  session::Soundness of_collections;
 };
 
 struct LedgerView {

@@ -86,7 +86,7 @@ void join_phase_logs(const std::vector<Reading>& readings, Details& details) {
 }
 
 Reading join(const Plan& plan, const std::vector<Reading>& readings, std::int64_t duration_ns) {
-  Reading joint{0, 0, 0, Books(plan, nullptr), {}, {}, {}, {}};
+  Reading joint{0, 0, 0, Books(plan, nullptr), {}, {}, {}, {}, {}};
   int pausing = 0;
   for (const Reading& reading : readings) {
     add_counts(joint, reading, 1);
@@ -213,7 +213,7 @@ Measurement measurement_of(Plan plan, const CommandFigures& figures) {
   }
   books.lower_splits(of_collections.status, of_collections.reason);
   books.real_soundness.lower_split(of_collections.status, of_collections.reason);
-  of_collections.lower(books.real_soundness.status, books.real_soundness.reason);
+  of_collections.lower_by(inside.of_collections);
 
   for (std::size_t number = 0; number < plan.recipes.size(); ++number) {
     const events::Recipe& recipe = plan.recipes[number];
