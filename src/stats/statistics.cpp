@@ -28,10 +28,9 @@ Statistics describe(std::vector<long double> values) {
 }
 
 std::int64_t scale(std::int64_t count, std::int64_t enabled, std::int64_t running) {
-  __extension__ using Wide = __int128;
-  const Wide scaled = (Wide{count} * enabled + running / 2) / running;
+  const Product scaled = (Product{count} * enabled + running / 2) / running;
   return static_cast<std::int64_t>(
-      std::min<Wide>(scaled, std::numeric_limits<std::int64_t>::max()));
+      std::min<Product>(scaled, std::numeric_limits<std::int64_t>::max()));
 }
 
 }  // namespace perfsplit::stats

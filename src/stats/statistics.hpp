@@ -9,6 +9,9 @@
 
 namespace perfsplit::stats {
 
+// Holds the product of any two counts.
+__extension__ using Product = __int128;
+
 // All zero if there are no values.
 Statistics describe(std::vector<long double> values);
 

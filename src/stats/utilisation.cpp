@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "stats/statistics.hpp"
+
 namespace perfsplit::stats {
 namespace {
-
-__extension__ using Product = __int128;
 
 double unpaused_share(std::int64_t paused, std::int64_t length) {
   return static_cast<double>(length - paused) / static_cast<double>(length);
