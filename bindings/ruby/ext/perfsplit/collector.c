@@ -192,7 +192,12 @@ void perfsplit_ruby_attach(void) {
     perfsplit_collector_blind_spot(
         collector, "heap-size and bytes-allocated are of object slots, without malloc's memory");
   }
-  if (!follow_clock()) use_event_hook();
+  if (follow_clock()) {
+    perfsplit_collector_blind_spot(
+        collector, "following Ruby's GC timer adds about 2% to code that only allocates");
+  } else {
+    use_event_hook();
+  }
   /* In this order, since attaching may allocate, and so collect before the hook is there. */
   perfsplit_collector_set_callbacks(collector, attach, detach, NULL);
   perfsplit_collector_set_cross_check(collector, count_collections, NULL);
