@@ -10,6 +10,9 @@ foreach(source IN LISTS programs)
   target_link_libraries(${name} PRIVATE perfsplit::hooks Threads::Threads)
   target_compile_options(${name} PRIVATE -fno-omit-frame-pointer)
   target_link_options(${name} PRIVATE LINKER:-z,now)
+  if(PERFSPLIT_SANITIZED)
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)  # for the sanitizer's C++ runtime
+  endif()
 endforeach()
 
 # Under a sanitizer, only those whose subject is reading input: the others compare counts.
