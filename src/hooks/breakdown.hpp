@@ -58,6 +58,8 @@ struct Breakdown {
   int logged_gauges = 0;  // the first so many
   // For each logged window and gauge, the level before and the level after, xor `gauge_unset`.
   Word* gauge_log = nullptr;
+  // The running sums may be read. The starting thread takes its origin last, in a running ledger.
+  std::atomic<bool> has_origins{false};
   KindCosts kinds;
 
   const MetricTable* metrics = nullptr;

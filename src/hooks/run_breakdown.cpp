@@ -49,6 +49,7 @@ void clear_breakdown(Ledger& ledger) {
   kinds.mixed = 0;
   kinds.is_eager = ledger.layout.steady || process.gains_inside_windows != 0 ? 1 : 0;
   breakdown.quick_kind = -1;
+  breakdown.has_origins = false;
   zero(breakdown.gauge_log,
        std::min<std::int64_t>(ledger.tally.logged, log_capacity) * 2 * breakdown.logged_gauges);
   for (GaugeBook& gauge : breakdown.gauges) (new (&gauge) GaugeBook)->peak = gauge_unset;
@@ -107,6 +108,7 @@ void read_metrics_at_stop(Ledger& ledger) {
 
 void take_in_gauges_and_phases(Ledger& ledger) {
   Breakdown& breakdown = ledger.breakdown;
+  breakdown.has_origins = true;
   for_each_metric(*breakdown.metrics, PERFSPLIT_METRIC_GAUGE, [&](perfsplit_metric& metric) {
     GaugeBook& book = breakdown.gauges[metric.number_in_type];
     const std::int64_t level = metric.level;

@@ -72,8 +72,7 @@ void turn_to_kind(Ledger& ledger, int kind_slot, bool hands_over, std::int64_t o
   const bool is_taken = kinds.busy.exchange(true, std::memory_order_acquire);
   if ((is_taken || other_windows > 0) && row != kinds.row) kinds.mixed = 1;
   if (is_taken) return;
-  // While the run starts there is no gain, and the origins are not yet there to be read.
-  if (hands_over && ledger.phase == Phase::running) hand_over_gain(ledger);
+  if (hands_over && breakdown.has_origins && ledger.phase == Phase::running) hand_over_gain(ledger);
   kinds.row = row;
   breakdown.quick_kind = kinds.is_eager != 0 || breakdown.logged_gauges > 0 ? -1 : kind_slot;
   kinds.busy.store(false, std::memory_order_release);

@@ -277,7 +277,7 @@ void follow_phase(Ledger& ledger, int node, bool enters, std::int64_t now_ns) {
   };
   book.key = phases.key_of(node).bits;
   ++book.busy;
-  if (ledger.phase == Phase::running) {
+  if (ledger.breakdown.has_origins && ledger.phase == Phase::running) {
     if (enters) book.count.add(1);
     // Another thread may cross an edge of the same phase meanwhile.
     for (bool open = !is_open(); open != is_open();)
