@@ -87,12 +87,22 @@ final class Cases {
     print(once.data().get("threads").toString().contains("name=" + thread.getName()));
   }
 
+  /** The fewest of several looks, since the JVM's own threads open files for a moment. */
+  private static int lastingDescriptors() {
+    int fewest = Integer.MAX_VALUE;
+    for (int look = 0; look < 20; look++) {
+      fewest = Math.min(fewest, new File("/proc/self/fd").list().length);
+      java.util.concurrent.locks.LockSupport.parkNanos(5_000_000);
+    }
+    return fewest;
+  }
+
   private static void exceptions() {
     IOException theirs = new IOException("theirs");
     AtomicInteger calls = new AtomicInteger();
     int passed = 0;
     Perfsplit.measure(() -> 0);
-    int descriptors = new File("/proc/self/fd").list().length;
+    int descriptors = lastingDescriptors();
     for (int attempt = 0; attempt < 20; attempt++) {
       try {
         Perfsplit.sample(
@@ -105,7 +115,7 @@ final class Cases {
         passed += caught == theirs ? 1 : 0;
       }
     }
-    print(passed, calls, new File("/proc/self/fd").list().length - descriptors);
+    print(passed, calls, lastingDescriptors() - descriptors);
     print(Perfsplit.measure(() -> collect(1)).collections());
   }
 
