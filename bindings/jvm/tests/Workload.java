@@ -3,7 +3,6 @@ import java.io.IOException;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.StringJoiner;
@@ -39,8 +38,11 @@ final class Workload {
         String name = Files.readString(Path.of(task.getPath(), "comm")).strip();
         String cpu = Files.readString(Path.of(task.getPath(), "schedstat")).split(" ")[0];
         threads.add("[\"" + name + "\", " + cpu + "]");
-      } catch (NoSuchFileException exited) {
-        continue;
+      } catch (IOException failure) {
+        // A thread that exits fails the open with ENOENT, or the read with ESRCH.
+        if (task.exists()) {
+          throw failure;
+        }
       }
     }
     StringJoiner beans = new StringJoiner(", ");

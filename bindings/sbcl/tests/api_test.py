@@ -9,6 +9,8 @@ import unittest
 from collector_support import CollectorTest, class_folder, install, libdir_of
 
 WORKLOAD = pathlib.Path(__file__).parent / "workload.lisp"
+CONS_BYTES = 16
+REGION_BYTES = 32768
 PRELUDE = f"""
 (require :asdf)
 (let ((*compile-verbose* nil)) (asdf:load-system "perfsplit"))
@@ -42,9 +44,9 @@ class LispApi(CollectorTest):
         return json.loads(last), "\n".join(lines)
 
     def test_collections_time_and_bytes_are_sbcls_own(self):
-        for words in ('"explicit"', '"threads"'):
+        for words, threads in (('"explicit"', 1), ('"threads"', 4)):
             with self.subTest(words):
-                (own, ours, warnings), _ = self.lisp(f"""
+                (own, ours, growth, warnings), _ = self.lisp(f"""
                     (measure (lambda ()))
                     (let* ((own '())
                            (data (measure (lambda ()
@@ -55,11 +57,17 @@ class LispApi(CollectorTest):
                       (answer own
                               (list (at data :gc :collections) (at data :events :cpu-time :gc)
                                     (at data :events :bytes-allocated :mutator))
+                              (loop for window in (at data :gauges :heap-size :windows)
+                                    sum (max 0 (- (at window :after) (at window :before))))
                               (at data :warnings)))""")
                 self.assertGreater(own[0], 10)
                 self.assertEqual(ours[0], own[0])
                 self.assert_within(ours[1], own[1], 0.15)
-                self.assert_within(ours[2], own[2], 0.001)
+                # SBCL takes a collection that leaves more in use than it found for allocation.
+                self.assert_within(ours[2], own[2] - growth, 0.001)
+                # Each collection closes the threads' open regions unseen.
+                self.assertAlmostEqual(ours[2], CONS_BYTES * (2400 * (2**14 - 1) + 2**18 - 1),
+                                       delta=own[0] * threads * REGION_BYTES)
                 self.assertNotIn("cross-check", str(warnings))
 
     def test_ascertain_prints_a_table_and_returns_the_forms_values(self):
