@@ -2,7 +2,7 @@
 if(PERFSPLIT_SANITIZED OR CMAKE_CROSSCOMPILING)
   return()
 endif()
-add_library(perfsplit_preload MODULE preload.c boehm.c sbcl.c)
+add_library(perfsplit_preload MODULE preload.c boehm.c node.c sbcl.c)
 perfsplit_c_binding(perfsplit_preload)
 target_include_directories(perfsplit_preload PRIVATE "${perfsplit_SOURCE_DIR}/include")
 set_target_properties(perfsplit_preload PROPERTIES

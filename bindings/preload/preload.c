@@ -25,6 +25,7 @@ void* open_binding(const char* runtime, const char* path) {
 }
 
 /* GCC's AddressSanitizer refuses to start after a preloaded library, in case that replaces malloc.
- * This one does not. */
+ * This one does not. `stat` says so in ASAN_OPTIONS too: a wrapper may replace that variable, and a
+ * program may define this function itself. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming) */
 INTERPOSED const char* __asan_default_options(void) { return "verify_asan_link_order=0"; }

@@ -191,12 +191,6 @@ class WithoutASplit(CommandTest):
         script.chmod(0o755)
         self.assert_no_split(self.stat(script)[0], "with -S")
 
-    def test_a_node_that_may_read_no_loader(self):
-        result, done = self.stat("sh", "-c", 'echo "$NODE_OPTIONS"',
-                                 env={"NODE_OPTIONS": "--permission"})
-        self.assertEqual(done.stdout, "--permission\n")
-        self.assert_no_split(result, "permission model")
-
     def test_a_ledger_that_cannot_be_made(self):
         result, done = self.stat("sh", "-c", 'ulimit -f 100; "$0" gc 1 say alive', TOY)
         self.assertEqual(done.stdout, "alive\n")

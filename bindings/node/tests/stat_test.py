@@ -55,6 +55,39 @@ Promise.all([start(false), start(true), churn(25)]).then(() => {{ {ending}; }});
         self.assertEqual(done.stdout, "hello\n16 mine\n")
         self.assert_hooked(result)
 
+    def assert_unhooked(self, result, cause):
+        self.assertIsNone(result["events"]["cpu-time"]["gc"])
+        self.assertIn(cause, result["events"]["cpu-time"]["split_reason"])
+
+    def test_the_permission_model_is_a_note_also_behind_a_wrapper(self):
+        flag = self.known_flag("--permission", "--experimental-permission")
+        node = self.interpreter
+        for line in (f"{node} {flag}", f'NODE_OPTIONS="$NODE_OPTIONS {flag}" {node}'):
+            wrapper = self.write("wrapper", f"#!/bin/sh\n{line} -p '6 * 7'\n")
+            for runtime in ("auto", "node"):
+                with self.subTest(line=line, runtime=runtime):
+                    result, done = self.stat(wrapper, flags=["--runtime", runtime])
+                    self.assertEqual(done.stdout, "42\n")
+                    self.assert_unhooked(result, "permission model")
+
+    def test_an_argument_that_only_starts_like_the_permission_flag_is_hooked(self):
+        self.assert_hooked(self.stat(self.interpreter, self.workload, 30, "--permissions=all")[0])
+
+    def test_the_options_of_an_env_file_are_not_hidden(self):
+        flag = self.known_flag("--env-file")
+        self.write("options.env", "A=1\r\nNODE_OPTIONS=--title=mine\r\n")
+        self.write("plain.env", "# NODE_OPTIONS=--title=mine\n")
+        for words in ([f"{flag}=options.env"], [flag, "options.env"]):
+            result, done = self.stat(self.interpreter, *words, "-p", "process.title")
+            self.assertEqual(done.stdout, "mine\n")
+            self.assert_unhooked(result, "--env-file")
+        self.assert_hooked(self.stat(self.interpreter, f"{flag}=plain.env", self.workload, 30)[0])
+
+    def known_flag(self, *names):
+        listed = self.run_command(self.interpreter, "--help").stdout.replace("=", " ").split()
+        return next((name for name in names if name in listed), None) or self.skipTest(
+            f"this Node has no {names[0]}")
+
 
 if __name__ == "__main__":
     unittest.main()

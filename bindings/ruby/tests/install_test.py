@@ -1,7 +1,9 @@
 """gem build, and gem install."""
 
+import json
 import unittest
 
+from collector_support import install
 from interpreter_support import InstallChecks
 from ruby_support import RubyTest
 
@@ -16,6 +18,11 @@ class InstallTest(InstallChecks, RubyTest):
         self.run_command(*gem, "install", "--local", "--no-document", "built.gem",
                          env={**env, **gems})
         return [self.interpreter], gems
+
+    def test_a_wrapper_may_replace_rubylib_when_the_prefix_has_a_space(self):
+        self.run_command(install(type(self), "ruby") / "bin/perfsplit", "stat", "--json", "a.json",
+                         "--", "env", "RUBYLIB=lib", self.interpreter, self.workload, 20)
+        self.assert_hooked(json.loads((self.folder / "a.json").read_text()))
 
 
 if __name__ == "__main__":

@@ -40,6 +40,8 @@ std::string find_folder() {
           (programs / PERFSPLIT_LOADERS_FROM_PROGRAMS / "launch").lexically_normal().string()));
 }
 
+constexpr const char* spaces = " \t\n";
+
 enum class Place { first, last };
 
 // `stat` may itself be running under `stat`.
@@ -107,16 +109,6 @@ char isolating_python_flag(const std::vector<std::string>& words) {
   return 0;
 }
 
-// Under it Node would die before our loader could catch that it may not be read.
-bool has_node_permission_model(const Command& command) {
-  const auto asks_for_it = [](const std::string& text) {
-    return text.find("--permission") != std::string::npos ||
-           text.find("--experimental-permission") != std::string::npos;
-  };
-  return asks_for_it(environment_of(command)["NODE_OPTIONS"]) ||
-         std::any_of(command.arguments.begin(), command.arguments.end(), asks_for_it);
-}
-
 }  // namespace
 
 std::vector<std::string> runtime_names() {
@@ -153,32 +145,36 @@ Environment Loaders::environment_for(const Command& command, const std::string& 
   environment["PERFSPLIT_RUNTIME"] = runtime_;
   if (!loader_of("python").empty())
     add_word(environment["PYTHONPATH"], folder_ + "/python", ':', Place::first);
-  if (const std::string ruby = loader_of("ruby"); !ruby.empty()) {
-    // RUBYOPT has no quoting. A whole path is better where it can be, as wrappers replace RUBYLIB.
-    const bool is_plain = !has_any(ruby, " \t\n");
-    if (!is_plain) add_word(environment["RUBYLIB"], folder_ + "/ruby", ':', Place::last);
-    add_word(environment["RUBYOPT"], "-r" + (is_plain ? ruby : "perfsplit_loader"), ' ',
-             Place::first);
-  }
-  if (const std::string node = loader_of("node");
-      !node.empty() && !has_node_permission_model(command))
-    add_word(environment["NODE_OPTIONS"], "--require " + quoted_for_node(node), ' ', Place::first);
 
-  // LD_PRELOAD has no quoting, and -agentpath ends at an equals sign.
+  // LD_PRELOAD and RUBYOPT have no quoting, and -agentpath ends at an equals sign.
   const auto plain_path = [&](const std::string& path, const char* awkward) {
     if (!has_any(folder_, awkward)) return path;
     std::error_code exists;
     fs::create_directory_symlink(folder_, stat_folder + "/loaders", exists);
     return stat_folder + "/loaders" + path.substr(folder_.size());
   };
+  if (const std::string ruby = loader_of("ruby"); !ruby.empty()) {
+    std::string option = "-r" + ruby;
+    if (has_any(ruby, spaces)) {
+      // The link goes with `stat`, and a wrapper may replace RUBYLIB; either will do.
+      const std::string link = plain_path(folder_ + "/ruby", spaces);
+      option = (has_any(link, spaces) ? "" : "-I" + link + " ") + "-rperfsplit_loader";
+      add_word(environment["RUBYLIB"], folder_ + "/ruby", ':', Place::last);
+    }
+    add_word(environment["RUBYOPT"], option, ' ', Place::first);
+  }
+  const std::string node = loader_of("node");
+  if (!node.empty())
+    add_word(environment["NODE_OPTIONS"], "--require " + quoted_for_node(node), ' ', Place::first);
   if (const std::string agent = loader_of("jvm"); !agent.empty()) {
     const std::string option = "-agentpath:" + plain_path(agent, "=\"");
     add_word(environment["JAVA_TOOL_OPTIONS"],
              has_any(option, " \t\n'") ? '"' + option + '"' : option, ' ', Place::first);
   }
-  const std::string preload = std::max(loader_of("boehm"), loader_of("sbcl"));
-  if (preload.empty()) return environment;
-  add_word(environment["LD_PRELOAD"], plain_path(preload, " \t\n:$"), ':', Place::last);
+  // In a Node it takes the loader out again where that would do harm.
+  if (node.empty() && loader_of("boehm").empty() && loader_of("sbcl").empty()) return environment;
+  add_word(environment["LD_PRELOAD"], plain_path(folder_ + "/preload.so", " \t\n:$"), ':',
+           Place::last);
   // AddressSanitizer would refuse to start behind a preloaded library.
   add_word(environment["ASAN_OPTIONS"], "verify_asan_link_order=0", ':', Place::first);
   return environment;
@@ -191,8 +187,6 @@ std::string Loaders::why_none_attached(const std::string& file, const Command& c
   if (is_static_program(start))
     return "no collector attached: the program is statically linked, so no binding can be loaded "
            "into it";
-  if (has_node_permission_model(command))
-    return "no collector attached: Node's permission model lets no binding be loaded";
   for (const auto& words : {command.arguments, words_of_shebang(start)}) {
     if (const char flag = isolating_python_flag(words))
       return fmt::format(
