@@ -10,6 +10,7 @@
 #include "report/html.hpp"
 #include "report/sheets.hpp"
 #include "report/svg.hpp"
+#include "session/phase_path.hpp"
 
 namespace perfsplit::report {
 namespace {
@@ -104,8 +105,7 @@ std::string phase_lanes(const Measurement& run, Axis time, bool has_own_axis) {
           !drawn.emplace(phase.depth, plot.pixel_column(start), plot.pixel_column(end)).second)
         continue;
       plot.add_box({start, top - 0.9}, {end, top}, "phase", span_data(span),
-                   span_tooltip(phase.name, span),
-                   std::string_view(phase.name).substr(phase.name.rfind('/') + 1));
+                   span_tooltip(phase.name, span), session::last_name_in(phase.name));
     }
   }
   return html_legend({{"phase", "Phases"}}) + plot.render();

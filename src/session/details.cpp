@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "session/phase_path.hpp"
+
 namespace perfsplit::session {
 namespace {
 
@@ -160,8 +162,7 @@ void read_phases(const Plan& plan, const Ledger& ledger, const hooks::PhaseNames
     const hooks::PhaseKey key{static_cast<std::uint32_t>(breakdown.phases[node].key)};
     if (key.bits == 0 || key.parent() >= node) continue;
     const PhaseFigures& parent = places[key.parent()];
-    places[node].name =
-        (parent.name.empty() ? "" : parent.name + "/") + names.at(key.phase()).data();
+    places[node].name = phase_path(parent.name, names.at(key.phase()).data());
     places[node].depth = parent.name.empty() ? 0 : parent.depth + 1;
     Details::Phase& phase = details.phases.emplace_back(read_phase(plan, ledger, node));
     phase.figures.name = places[node].name;

@@ -242,6 +242,28 @@ TEST(Phases, NestAndHaveTheirOwnSplit) {
   }
 }
 
+TEST(Phases, ASlashInANameIsNotNesting) {
+  perfsplit_metric* cells = counter("cells");
+  const auto add_inside = [&](const char* outer, const char* inner, std::int64_t amount) {
+    perfsplit_phase_begin(perfsplit_phase_register(outer));
+    perfsplit_phase_begin(perfsplit_phase_register(inner));
+    perfsplit_metric_add(cells, amount);
+    perfsplit_phase_end(perfsplit_phase_register(inner));
+    perfsplit_phase_end(perfsplit_phase_register(outer));
+  };
+  const Measurement result = measurement_from_json(to_json(measure(
+      [&] {
+        add_inside("i", "o", 1);
+        add_inside("i/o", nullptr, 2);
+        add_inside(R"(i\)", "o", 4);
+      },
+      counting({"cells"}))));
+  EXPECT_EQ(result.phases.size(), 5);
+  EXPECT_EQ(result.phase("i/o").at("cells").total, 1);
+  EXPECT_EQ(result.phase(R"(i\/o)").at("cells").total, 2);
+  EXPECT_EQ(result.phase(R"(i\\/o)").at("cells").total, 4);
+}
+
 TEST(Phases, InsideAWindowThatSkipsTheAccountAreAllPause) {
   const Collector collector("gc");
   const Phase mark("mark");
