@@ -46,6 +46,13 @@ std::int64_t markers_cpu_ns() {
   return total;
 }
 
+double ms_waited_for_a_cpu() {
+  double running_ns = 0;
+  double waiting_ns = 0;
+  std::ifstream("/proc/thread-self/schedstat") >> running_ns >> waiting_ns;
+  return waiting_ns / 1e6;
+}
+
 std::int64_t callers_cpu_ns = 0;
 int programs_events = 0;
 
@@ -69,14 +76,18 @@ TEST_F(Boehm, CollectionsAndTheirTimeAgreeWithLibgcsOwn) {
   GC_start_performance_measurement();
   const GC_word collections_before = GC_get_gc_no();
   const unsigned long ms_before = GC_get_full_gc_total_time();
+  const double waited_before_ms = ms_waited_for_a_cpu();
   const Measurement result = measure(binary_trees);
+  const double waited_ms = ms_waited_for_a_cpu() - waited_before_ms;
   const auto own_ms = static_cast<double>(GC_get_full_gc_total_time() - ms_before);
   const double our_ms = *result.at("real-time").number(Column::gc) / 1e6;
   std::cout << result.gc.collections << " collections; " << our_ms << " ms, and " << own_ms
             << " ms by libgc\n";
   EXPECT_GT(result.gc.collections, 10);
   EXPECT_EQ(result.gc.collections, GC_get_gc_no() - collections_before);
-  EXPECT_NEAR(our_ms, own_ms, own_ms / 10);
+  EXPECT_GE(our_ms, 0.9 * own_ms);
+  // The timer starts after the begin hook, and so lacks a wait for the CPU in that.
+  EXPECT_LE(our_ms - waited_ms, 1.1 * own_ms);
   EXPECT_EQ(result.gc.time_to_safepoint.count, result.gc.collections);
   EXPECT_THAT(result.warnings, Not(Contains(HasSubstr("cross-check"))));
 }

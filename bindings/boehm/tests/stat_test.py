@@ -20,13 +20,19 @@ class BoehmUnderStat(CollectorTest):
         result, done = self.stat(WORKLOAD, *words, **options)
         return result, json.loads(done.stdout)
 
+    def assert_near_real_timer(self, result, timer_ns, waited_ns):
+        """The timer starts after the begin hook, and so lacks a wait for the CPU in that."""
+        ours = result["events"]["real-time"]["gc"]
+        self.assertGreaterEqual(ours, 0.85 * timer_ns)
+        self.assertLessEqual(ours - waited_ns, 1.15 * timer_ns)
+
     def test_collections_time_and_bytes_are_libgcs_own(self):
         result, own = self.work(600)
         self.assert_sound(result, "boehm")
         self.assertGreater(own["collections"], 20)
         self.assertEqual(result["gc"]["collections"], own["collections"])
         self.assertEqual(result["gc"]["kinds"]["full"]["collections"], own["collections"])
-        self.assert_within(result["events"]["real-time"]["gc"], own["gc_ms"] * 1e6, 0.15)
+        self.assert_near_real_timer(result, own["gc_ms"] * 1e6, own["waited_ns"])
         allocated = result["events"]["bytes-allocated"]
         self.assertEqual((allocated["mutator"], allocated["gc"]), (own["bytes"], 0))
         self.assert_warned(result, "lazy sweeping")

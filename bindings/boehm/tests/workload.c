@@ -51,6 +51,15 @@ static long long markers_cpu_ns(void) {
   return total;
 }
 
+/* How long this thread has waited for a CPU. */
+static long long waited_ns(void) {
+  char line[100];
+  FILE* file = fopen("/proc/thread-self/schedstat", "r");
+  if (file == NULL || fgets(line, sizeof line, file) == NULL) abort();
+  fclose(file);
+  return atoll(strchr(line, ' '));
+}
+
 int main(int argc, char** argv) {
   if (argc < 2) return 2;
   const bool had_callback = GC_get_on_collection_event() != NULL;
@@ -70,10 +79,11 @@ int main(int argc, char** argv) {
 
   printf(
       "{\"collections\": %lu, \"gc_ms\": %lu, \"bytes\": %zu, \"markers_ns\": %lld, "
-      "\"incremental\": %d, \"cycles_seen\": %ld, \"had_callback\": %d, \"has_callback\": %d}\n",
+      "\"incremental\": %d, \"cycles_seen\": %ld, \"had_callback\": %d, \"has_callback\": %d, "
+      "\"waited_ns\": %lld}\n",
       GC_get_gc_no() - (child == 0 ? inherited : 0), GC_get_full_gc_total_time(),
       GC_get_total_bytes(), markers_cpu_ns(), GC_is_incremental_mode(), cycles_seen, had_callback,
-      GC_get_on_collection_event() == count_cycles);
+      GC_get_on_collection_event() == count_cycles, waited_ns());
   fflush(stdout);
   if (has_word(argv, "kill")) raise(SIGKILL);
   return 0;

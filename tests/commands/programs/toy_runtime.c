@@ -37,6 +37,12 @@ static void touch(volatile char* pages, long count) {
   for (long page = 0; page < count; ++page) pages[page * getpagesize()] = 1;
 }
 
+/* After a fork, the first write to each page of the stack is a fault too. */
+__attribute__((noinline)) static void touch_stack(void) {
+  volatile char below[16384];
+  for (size_t at = 0; at < sizeof below; at += 512) below[at] = 0;
+}
+
 static void* work_concurrently(void* count) {
   char* pages = fresh_pages(*(long*)count);
   perfsplit_thread_role(PERFSPLIT_ROLE_MUTATOR);
@@ -52,6 +58,7 @@ static int is(const char* word, const char* wanted) { return strcmp(word, wanted
 static void collect(const char* word, long number) {
   char* pages = fresh_pages(number);
   touch(pages + number * getpagesize(), 1); /* so that the code is warm */
+  touch_stack();
   if (is(word, "pause")) usleep(1);
   perfsplit_gc_begin(collector,
                      perfsplit_collector_kind(collector, is(word, "major") ? "major" : "minor"));
