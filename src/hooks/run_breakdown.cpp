@@ -27,14 +27,7 @@ void add_buckets(Ledger& ledger, int sign) {
 }
 
 void read_counters(Ledger& ledger, std::array<Split, PERFSPLIT_MAX_METRICS>& sums) {
-  const RowRange rows = metric_rows_of(ledger);
-  Breakdown& breakdown = ledger.breakdown;
-  for_each_metric(*breakdown.metrics, PERFSPLIT_METRIC_COUNTER, [&](perfsplit_metric& metric) {
-    for (int column = 0; column < column_count; ++column) {
-      sums[metric.number][column] =
-          metric.sum(column, rows) - breakdown.counter_origins[metric.number][column];
-    }
-  });
+  for_each_counter_gain(ledger, [&](int number, const Split& gain) { sums[number] = gain; });
 }
 
 }  // namespace

@@ -83,23 +83,24 @@ bool read_thread_name(int tid, ThreadName& name) {
   return true;
 }
 
+std::int64_t stat_field(std::string_view text, int field) {
+  // The name, field 2, may hold spaces and brackets, so fields are counted from its end.
+  std::size_t at = text.rfind(')');
+  for (int next = 3; next <= field && at != std::string_view::npos; ++next)
+    at = text.find(' ', at + 1);
+  if (at == std::string_view::npos) return -1;
+  text.remove_prefix(at + 1);
+  return leading_number(text);
+}
+
 bool parse_stat(std::string_view text, Usage& usage) {
-  // The name may hold spaces and brackets, so fields are counted from its end; see proc(5).
-  const std::size_t name_end = text.rfind(')');
-  if (name_end == std::string_view::npos) return false;
-  text.remove_prefix(name_end);
   constexpr int minor_field = 10;
   constexpr int major_field = 12;
   constexpr int system_field = 15;
   constexpr std::int64_t ns_per_user_tick = 10'000'000;
-  for (int field = 3; field <= system_field; ++field) {
-    const std::size_t space = text.find(' ');
-    if (space == std::string_view::npos) return false;
-    text.remove_prefix(space + 1);
-    if (field == minor_field) usage.minor_faults = leading_number(text);
-    if (field == major_field) usage.major_faults = leading_number(text);
-  }
-  usage.system_ns = leading_number(text) * ns_per_user_tick;
+  usage.minor_faults = stat_field(text, minor_field);
+  usage.major_faults = stat_field(text, major_field);
+  usage.system_ns = stat_field(text, system_field) * ns_per_user_tick;
   return usage.minor_faults >= 0 && usage.major_faults >= 0 && usage.system_ns >= 0;
 }
 

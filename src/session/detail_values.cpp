@@ -33,13 +33,6 @@ Value part_of(const Plan& plan, std::size_t recipe, const Details& details, Book
              : evaluate(plan, recipe, books);
 }
 
-void lower(Value& value, Status to, const std::string& why) {
-  if (to > value.split_status) value.split_reason = why;
-  if (to > value.status) value.reason = why;
-  value.split_status = std::max(value.split_status, to);
-  value.status = std::max(value.status, to);
-}
-
 // The kinds' raw counts are only weights, since the whole may have been corrected, scaled or freed
 // of overhead since. Untouched, they add up to it and stay as they are.
 void share_among_kinds(const Plan& plan, std::size_t recipe, const Details& details,
@@ -59,6 +52,10 @@ void share_among_kinds(const Plan& plan, std::size_t recipe, const Details& deta
     weights.emplace_back(&kind, std::max<std::int64_t>(0, raw - overhead * kind.windows));
     weight_left += weights.back().second;
   }
+  Soundness soundness;
+  soundness.lower(whole.split_status, whole.split_reason);
+  if (details.kinds_mixed && weights.size() > 1)
+    soundness.lower(Status::estimated, "windows of different kinds were open at once");
   std::int64_t left = details.kinds_complete ? whole.gc_pause.value_or(0) : weight_left;
   for (const auto& [kind, weight] : weights) {
     const bool takes_the_rest =
@@ -71,9 +68,8 @@ void share_among_kinds(const Plan& plan, std::size_t recipe, const Details& deta
     static_cast<Columns<std::int64_t>&>(value) = {share, 0, share, share, 0};
     value.overhead.reset();
     value.per_second.reset();
-    lower(value, whole.split_status, whole.split_reason);
-    if (details.kinds_mixed && weights.size() > 1)
-      lower(value, Status::estimated, "windows of different kinds were open at once");
+    value.status = value.split_status = soundness.status;
+    value.reason = value.split_reason = soundness.reason;
     if (!whole.gc_pause) value = unavailable_value(plan.recipes[recipe], whole.split_reason);
     kind->events.push_back(std::move(value));
   }

@@ -95,8 +95,7 @@ Measurement Pass::read_result() {
   const bool saw_threads = std::any_of(threads.list.begin(), threads.list.end(),
                                        [](const Thread& thread) { return thread.figures.spawned; });
   if (!threads.complete && (saw_threads || ledger.threads_changed)) {
-    measurement.warnings.emplace_back(
-        "the list of threads may be incomplete; totals hold all of them");
+    measurement.warnings.emplace_back(reasons::threads_unlisted);
   }
 
   const bool counters_are_exact =
@@ -125,6 +124,7 @@ Measurement Pass::read_result() {
   for (const events::RatioRecipe& ratio : plan_.ratios)
     measurement.ratios.push_back(evaluate(ratio, measurement.events));
   measurement.gc = std::move(windows.figures);
+  add_utilisation(measurement.gc, measurement.duration_ns);
   add_details(plan_, details, measurement);
 
   // From now on, keep the times that placing a loss takes.

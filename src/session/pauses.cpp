@@ -73,22 +73,6 @@ GcFigures::Utilisation utilisation_at(const stats::PauseTimeline& timeline, std:
   return {length, timeline.minimum(length), timeline.bounded(length)};
 }
 
-// At 10, 20 and 50 µs, and so on by tens, and at the whole time.
-std::vector<GcFigures::Utilisation> utilisation_curve(const GcFigures& gc,
-                                                      std::int64_t duration_ns) {
-  const std::int64_t covered_ns = time_covered(gc, duration_ns);
-  if (gc.collectors.empty() || covered_ns <= 0) return {};
-  const stats::PauseTimeline timeline = timeline_of(gc, covered_ns);
-  std::vector<GcFigures::Utilisation> curve;
-  for (std::int64_t decade = 10'000; decade < covered_ns; decade *= 10) {
-    for (const std::int64_t length : {decade, 2 * decade, 5 * decade}) {
-      if (length < covered_ns) curve.push_back(utilisation_at(timeline, length));
-    }
-  }
-  curve.push_back(utilisation_at(timeline, covered_ns));
-  return curve;
-}
-
 }  // namespace
 
 std::optional<GcFigures::Utilisation> Measurement::utilisation(std::int64_t window_ns) const {
@@ -112,7 +96,7 @@ void add_length(UnloggedLengths& lengths, const std::string& kind, std::int64_t 
   ++lengths[kind][histogram::bucket_of(length_ns)];
 }
 
-void analyse_pauses(GcFigures& gc, const UnloggedLengths& unlogged, std::int64_t duration_ns) {
+void analyse_pauses(GcFigures& gc, const UnloggedLengths& unlogged) {
   gc.windows = 0;
   gc.pauses = {};
   for (auto& [name, kind] : gc.kinds) {
@@ -129,11 +113,36 @@ void analyse_pauses(GcFigures& gc, const UnloggedLengths& unlogged, std::int64_t
   const Lengths lengths(gc, unlogged, nullptr, gc.pauses.max_ns);
   gc.pauses.p50_ns = lengths.percentile(50);
   gc.pauses.p99_ns = lengths.percentile(99);
-  gc.mmu = utilisation_curve(gc, duration_ns);
+}
+
+// At 10, 20 and 50 µs, and so on by tens, and at the whole time.
+void add_utilisation(GcFigures& gc, std::int64_t duration_ns) {
+  const std::int64_t covered_ns = time_covered(gc, duration_ns);
+  if (gc.collectors.empty() || covered_ns <= 0) return;
+  const stats::PauseTimeline timeline = timeline_of(gc, covered_ns);
+  for (std::int64_t decade = 10'000; decade < covered_ns; decade *= 10) {
+    for (const std::int64_t length : {decade, 2 * decade, 5 * decade}) {
+      if (length < covered_ns) gc.mmu.push_back(utilisation_at(timeline, length));
+    }
+  }
+  gc.mmu.push_back(utilisation_at(timeline, covered_ns));
 }
 
 std::int64_t paused_in_log(const GcFigures& gc, std::int64_t duration_ns) {
   return timeline_of(gc, duration_ns).paused();
+}
+
+std::string cut_log_warning() {
+  return fmt::format(
+      "the pause log was cut after {} windows; totals are exact, and percentiles within 1%; "
+      "mutator utilisation is that of the logged time alone",
+      hooks::log_capacity);
+}
+
+std::string many_kinds_warning() {
+  return fmt::format(
+      "there were over {} kinds; the percentiles of the later ones are of logged windows alone",
+      hooks::kind_rows - 1);
 }
 
 std::vector<std::string> pause_warnings(const GcFigures& gc, const UnloggedLengths& unlogged) {
@@ -142,17 +151,8 @@ std::vector<std::string> pause_warnings(const GcFigures& gc, const UnloggedLengt
     warnings.emplace_back(
         "unmatched hooks: a window ended that had not begun, or its thread exited inside it");
   }
-  if (gc.log_cut) {
-    warnings.push_back(fmt::format(
-        "the pause log was cut after {} windows; totals are exact, and percentiles within 1%; "
-        "mutator utilisation is that of the logged time alone",
-        hooks::log_capacity));
-  }
-  if (gc.log_cut && unlogged.contains("")) {
-    warnings.push_back(fmt::format(
-        "there were over {} kinds; the percentiles of the later ones are of logged windows alone",
-        hooks::kind_rows - 1));
-  }
+  if (gc.log_cut) warnings.push_back(cut_log_warning());
+  if (gc.log_cut && unlogged.contains("")) warnings.push_back(many_kinds_warning());
   return warnings;
 }
 

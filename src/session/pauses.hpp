@@ -16,12 +16,15 @@ using UnloggedLengths = std::map<std::string, std::vector<std::int64_t>>;
 void add_lengths(UnloggedLengths& sum, const UnloggedLengths& more, int sign = 1);
 void add_length(UnloggedLengths& lengths, const std::string& kind, std::int64_t length_ns);
 
-// Fills all that follows from `kinds`' counts, totals and maxima and from the log.
-void analyse_pauses(GcFigures& gc, const UnloggedLengths& unlogged, std::int64_t duration_ns);
+// Fills all that follows from `kinds`' counts, totals and maxima and from the log, except `mmu`.
+void analyse_pauses(GcFigures& gc, const UnloggedLengths& unlogged);
+void add_utilisation(GcFigures& gc, std::int64_t duration_ns);
 
 // The length of the union of the logged windows.
 std::int64_t paused_in_log(const GcFigures& gc, std::int64_t duration_ns);
 
+std::string cut_log_warning();
+std::string many_kinds_warning();
 std::vector<std::string> pause_warnings(const GcFigures& gc, const UnloggedLengths& unlogged);
 
 }  // namespace perfsplit::session

@@ -13,6 +13,8 @@ constexpr const char* started_unseen =
     "a thread may have been running, not yet known, when a window began or ended; call "
     "perfsplit_thread_role as it starts";
 constexpr const char* exited_unseen = "a thread exited before all of its counts could be read";
+constexpr const char* threads_unlisted =
+    "the list of threads may be incomplete; totals hold all of them";
 constexpr const char* zero_divisor = "it is a rate, and its divisor was zero";
 constexpr const char* no_own_counters = "the thread had no counters of its own";
 constexpr const char* threads_not_apart =

@@ -175,7 +175,7 @@ Windows read_windows(const Ledger& ledger, Collectors collectors) {
   read_log(ledger, collectors, windows);
   // `stat` may have reopened the log of a copy.
   if (figures.log_cut || ledger.is_copy) read_unlogged_lengths(ledger, collectors, windows);
-  analyse_pauses(figures, windows.unlogged, ledger.closing.stop_ns - ledger.closing.start_ns);
+  analyse_pauses(figures, windows.unlogged);
   const hooks::Tally& tally = ledger.tally;
   figures.unmatched_hooks = tally.unmatched;
   figures.time_to_safepoint = {tally.safepoints, tally.safepoint_total_ns, tally.safepoint_max_ns};

@@ -80,6 +80,13 @@ class Commands(ProfileTest):
         self.assertIn("no collector attached", text)
         self.assertEqual({stack[0] for stack, _ in self.folded()}, {"unknown"})
 
+    def test_blind_spots_and_work_in_a_passing_role_are_noted(self):
+        text = self.profile(TWO_SIDES, "thread")
+        self.assertIn("blind spot of two-sides: barriers are in the totals alone", text)
+        self.assertNotIn("wrong side", text)
+        noted = re.search(r"(\d+) ms .* wrong side", self.profile(TWO_SIDES, "assist"))
+        self.assertGreaterEqual(int(noted[1]), 20)
+
     def test_after_a_cut_log_only_roles_give_a_side(self):
         text = self.profile(TWO_SIDES, "thread", 50_000)
         self.assertIn("the pause log was cut", text)

@@ -36,14 +36,9 @@ template <class Visit>
 void for_each_count(Ledger& ledger, Visit visit) {
   for (int channel = 0; channel < ledger.channel_count; ++channel)
     visit(channel_line(channel), channel_sums(ledger, channel));
-  const RowRange rows = metric_rows_of(ledger);
-  for_each_metric(*ledger.breakdown.metrics, PERFSPLIT_METRIC_COUNTER,
-                  [&](perfsplit_metric& metric) {
-                    Split sums = ledger.breakdown.counter_origins[metric.number];
-                    for (int column = 0; column < column_count; ++column)
-                      sums[column] = metric.sum(column, rows) - sums[column];
-                    visit(metric_line(ledger.channel_count, metric.number), sums);
-                  });
+  for_each_counter_gain(ledger, [&](int number, const Split& sums) {
+    visit(metric_line(ledger.channel_count, number), sums);
+  });
 }
 
 void hand_over_gain(Ledger& ledger) {

@@ -8,6 +8,19 @@ namespace perfsplit::hooks {
 // The rows of a metric that the ledger counts.
 RowRange metric_rows_of(const Ledger& ledger);
 
+// Calls `visit(number, sums)` with what each counter has gained in the run so far.
+template <class Visit>
+void for_each_counter_gain(const Ledger& ledger, Visit visit) {
+  const RowRange rows = metric_rows_of(ledger);
+  const Breakdown& breakdown = ledger.breakdown;
+  for_each_metric(*breakdown.metrics, PERFSPLIT_METRIC_COUNTER, [&](perfsplit_metric& metric) {
+    Split sums = breakdown.counter_origins[metric.number];
+    for (int column = 0; column < column_count; ++column)
+      sums[column] = metric.sum(column, rows) - sums[column];
+    visit(metric.number, sums);
+  });
+}
+
 // Before the window is noted anywhere else. `account` is its thread's, or null.
 void break_down_begin(Ledger& ledger, Account* account, Window window);
 void break_down_kind_change(Ledger& ledger, int from_kind_slot, int to_kind_slot);

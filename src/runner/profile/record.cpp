@@ -8,6 +8,8 @@
 #include "os/proc.hpp"
 #include "report/text.hpp"
 #include "runner/watch/name_roles.hpp"
+#include "session/pauses.hpp"
+#include "session/reasons.hpp"
 
 namespace perfsplit::runner {
 namespace {
@@ -23,11 +25,27 @@ void note_doubts(const Measurement& measurement, Profile& profile) {
   // This says why no collector attached, or not every one.
   if (const Value& count = measurement.at("gc-count"); count.status != Status::exact)
     profile.add_note(count.reason);
+  const std::set<std::string> about_counts{session::reasons::threads_unlisted,
+                                           session::cut_log_warning(),
+                                           session::many_kinds_warning()};
   for (const std::string& warning : measurement.warnings) {
-    const bool is_about_counts = warning.find("totals") != std::string::npos ||
-                                 warning.find("percentiles") != std::string::npos;
-    if (!is_about_counts) profile.add_note(warning);
+    if (!about_counts.contains(warning)) profile.add_note(warning);
   }
+}
+
+// No log says when a role changed, but the ledger knows how much was done in another.
+void note_changed_roles(const Measurement& measurement, Profile& profile) {
+  constexpr std::int64_t noise_ns = 1'000'000;
+  std::int64_t misplaced_ns = 0;
+  for (const ThreadFigures& thread : measurement.threads) {
+    const Value& cpu = thread.at("cpu-time");
+    misplaced_ns += (thread.role == Role::gc ? cpu.mutator : cpu.gc_concurrent).value_or(0);
+  }
+  if (misplaced_ns <= noise_ns + measurement.at("cpu-time").gc.value_or(0) / 100) return;
+  profile.add_note(fmt::format(
+      "samples go by each thread's last role, so those of {} ms of CPU time in other roles are on "
+      "the wrong side",
+      report::with_commas(misplaced_ns / 1'000'000)));
 }
 
 // A collector's thread that sleeps throughout gives no sample, but its name still counts.
@@ -62,6 +80,7 @@ void assign_samples(const Outcome& outcome, Perf& perf, Profile& profile) {
         report::with_commas(profile.samples(Side::unknown))));
   }
   note_losses(lost, profile);
+  note_changed_roles(outcome.measurement, profile);
   note_doubts(outcome.measurement, profile);
 }
 

@@ -61,6 +61,7 @@ struct Vigil {
   Span& span;
   LedgerFolder* ledgers;
   Outcome& outcome;
+  bool was_outlived = false;
 
   void note(const siginfo_t& signal) {
     if (signal.si_signo == SIGCHLD) return;
@@ -105,10 +106,7 @@ struct Vigil {
     tree.reap();
     if (span.is_open()) {
       span.end(now_ns);
-      if (span.living_at_end() > 0) {
-        outcome.measurement.warnings.emplace_back(
-            "processes outlived the command, and are counted until its end");
-      }
+      was_outlived = span.living_at_end() > 0;
     }
     if (child.group() != 0) {
       child.send(SIGKILL);
@@ -161,23 +159,24 @@ Outcome CommandCounter::run(const Command& command,
                            : failure_to_start(command, not_executable, std::strerror(error));
   }
   Outcome outcome;
-  const int status = Vigil{signals, child, tree, span, ledgers, outcome}.keep(
-      started_ns + options.delay_ns, options.duration_ns.value_or(never),
-      command.timeout_ns ? started_ns + *command.timeout_ns : never);
+  Vigil vigil{signals, child, tree, span, ledgers, outcome};
+  const int status = vigil.keep(started_ns + options.delay_ns, options.duration_ns.value_or(never),
+                                command.timeout_ns ? started_ns + *command.timeout_ns : never);
   outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   outcome.status = outcome.signal != 0 ? after_signal + outcome.signal : WEXITSTATUS(status);
 
   CommandFigures figures = span.take_figures();
-  figures.why_none_attached = loaders.why_none_attached(*file, command);
+  outcome.processes = processes_of(figures.readings);
+  if (outcome.processes.empty())
+    figures.why_none_attached = loaders.why_none_attached(*file, command);
   figures.adds_metrics = options.events.empty();
-  std::vector<std::string> warnings = std::move(outcome.measurement.warnings);
+  outcome.measurement = measurement_of(plan, figures);
+  std::vector<std::string>& warnings = outcome.measurement.warnings;
+  if (vigil.was_outlived)
+    warnings.emplace_back("processes outlived the command, and are counted until its end");
   if (outcome.signal != 0)
     warnings.push_back(fmt::format("the command was ended by signal {} ({})", outcome.signal,
                                    strsignal(outcome.signal)));
-  outcome.measurement = measurement_of(plan, figures);
-  outcome.measurement.warnings.insert(outcome.measurement.warnings.end(), warnings.begin(),
-                                      warnings.end());
-  outcome.processes = processes_of(figures.readings);
   return outcome;
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "session/columns.hpp"
+#include "session/reasons.hpp"
 #include "session/totals.hpp"
 
 namespace perfsplit::runner {
@@ -69,8 +70,7 @@ void judge_unmet_threads(const hooks::Ledger& ledger, const session::Threads& th
   if (!reading.threads.empty() &&
       (!threads.complete ||
        unlisted_ns > noise_ns + sum_of(reading.books.software[cpu_time]) / 100))
-    reading.windows.warnings.emplace_back(
-        "the list of threads may be incomplete; totals hold all of them");
+    reading.windows.warnings.emplace_back(session::reasons::threads_unlisted);
 }
 
 void add_gc_counts(GcFigures& sum, const GcFigures& more, int sign) {

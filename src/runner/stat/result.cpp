@@ -98,7 +98,8 @@ Reading join(const Plan& plan, const std::vector<Reading>& readings, std::int64_
   choose_gauges(readings, joint.details);
   join_phase_logs(readings, joint.details);
   GcFigures& gc = joint.windows.figures;
-  session::analyse_pauses(gc, joint.windows.unlogged, duration_ns);
+  session::analyse_pauses(gc, joint.windows.unlogged);
+  session::add_utilisation(gc, duration_ns);
   if (!gc.log_cut) joint.books.real[pause] = session::paused_in_log(gc, duration_ns);
   if (gc.log_cut && pausing > 1) {
     joint.books.real_soundness.lower_split(

@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <map>
 #include <vector>
 
@@ -36,14 +35,10 @@ using Fields = std::array<std::int64_t, field_count>;
 
 Fields fields_of(int pid) {
   std::array<char, 1024> buffer{};
-  std::string_view text = os::read_file(fmt::format("/proc/{}/stat", pid).c_str(), buffer);
+  const std::string_view text = os::read_file(fmt::format("/proc/{}/stat", pid).c_str(), buffer);
   Fields fields{};
-  // The name may hold spaces and brackets.
-  text.remove_prefix(std::min(text.size(), text.rfind(')')));
-  for (int field = 3; field < field_count && text.find(' ') != std::string_view::npos; ++field) {
-    text.remove_prefix(text.find(' ') + 1);
-    std::from_chars(text.data(), text.data() + text.size(), fields[field]);
-  }
+  for (int field = parent; field < field_count; ++field)
+    fields[field] = std::max<std::int64_t>(0, os::stat_field(text, field));
   return fields;
 }
 

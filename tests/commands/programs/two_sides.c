@@ -1,7 +1,8 @@
 /* Each function here runs on one known side, for `profile` to find.
  *
- * usage: two_sides thread|helpers|world|none [EMPTY_WINDOWS]
- * The empty windows come between its two rounds, to fill the pause log. */
+ * usage: two_sides thread|helpers|world|none|assist [EMPTY_WINDOWS]
+ * The empty windows come between its two rounds, to fill the pause log. With "assist", the main
+ * thread has role GC for a while. */
 #include <perfsplit/hooks.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -55,6 +56,8 @@ int main(int argc, char** argv) {
                                                                   : PERFSPLIT_REACH_THREAD;
   perfsplit_collector* collector =
       strcmp(argv[1], "none") == 0 ? NULL : perfsplit_collector_register("two-sides", reach);
+  perfsplit_collector_blind_spot(collector, "barriers are in the totals alone");
+  if (strcmp(argv[1], "assist") == 0) mark_concurrently(NULL);
   run_round(collector);
   for (long left = argc > 2 ? strtol(argv[2], NULL, 10) : 0; left > 0; --left) {
     perfsplit_gc_begin(collector, 0);
