@@ -42,11 +42,13 @@ class CollectorTest(support.CommandTest):
         self.run_command("cc", "-O1", f"{name}.c", "-o", name, *flags)
         return self.folder / name
 
-    def assert_sound(self, result, name):
-        """One collector, whose hooks saw what it counted itself."""
+    def assert_sound(self, result, name, at_edges=0):
+        """One collector, whose hooks saw what it counted itself. `at_edges` collections may have
+        come between its count and a session's edge."""
         gc = result["gc"]
         self.assertEqual([collector["name"] for collector in gc["collectors"]], [name])
-        self.assertEqual(gc["collectors"][0]["own_collections"], gc["collections"])
+        self.assertLessEqual(abs(gc["collectors"][0]["own_collections"] - gc["collections"]),
+                             at_edges)
         self.assertEqual(gc["unmatched_hooks"], 0)
         cpu = result["events"]["cpu-time"]
         self.assertEqual(cpu["split_status"], "exact", cpu.get("split_reason"))

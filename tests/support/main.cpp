@@ -4,6 +4,8 @@
 #include <sys/prctl.h>
 
 #include <cstdlib>
+#include <fstream>
+#include <iostream>
 
 #include "support/work.hpp"
 
@@ -32,9 +34,33 @@ __attribute__((no_sanitize("address", "thread", "undefined"))) int touch_code(dl
   return 0;
 }
 
+// By compaction and reclaim, on the whole machine.
+std::int64_t pages_taken_from_programs() {
+  std::ifstream statistics("/proc/vmstat");
+  std::int64_t total = 0;
+  std::int64_t count = 0;
+  for (std::string name; statistics >> name >> count;) {
+    if (name == "compact_isolated" || name.starts_with("pgsteal_")) total += count;
+  }
+  return total;
+}
+
+// A page that the kernel moves costs its program a real fault, which no expected value allows for.
+// That is rare, so a second failure stands. Returns only if it does.
+void start_again_once(std::vector<char*> arguments) {
+  constexpr const char* mark = "PERFSPLIT_TEST_IS_REPEATED";
+  if (std::getenv(mark) != nullptr) return;
+  std::cout << "The kernel moved or reclaimed pages during this failure, so it runs again.\n"
+            << std::flush;
+  setenv(mark, "1", 1);
+  execv("/proc/self/exe", arguments.data());
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
+  const std::vector<char*> arguments(argv, argv + argc + 1);
+  const std::int64_t pages_before = pages_taken_from_programs();
   testing::InitGoogleTest(&argc, argv);
   if (std::getenv("PERFSPLIT_TEST_AS_NOBODY") != nullptr && !drop_privileges()) {
     std::perror("cannot become nobody");
@@ -42,5 +68,7 @@ int main(int argc, char** argv) {
   }
   dl_iterate_phdr(touch_code, nullptr);
   support::touch_stack();
-  return RUN_ALL_TESTS();
+  const int status = RUN_ALL_TESTS();
+  if (status != 0 && pages_taken_from_programs() != pages_before) start_again_once(arguments);
+  return status;
 }

@@ -32,7 +32,8 @@ class JavaApi(CollectorTest):
     def workload(self, collector, rounds):
         edges, result = json.loads(self.case("workload", rounds, flags=jvm.flags(collector)))
         self.assertNotIn("cross-check", str(result["warnings"]))
-        self.assert_sound(result, "jvm")
+        # A concurrent collector starts a cycle when it likes.
+        self.assert_sound(result, "jvm", at_edges=2 if collector in jvm.CONCURRENT else 0)
         self.assertEqual(jvm.counted_ns(result, "C. Compiler", "gc"), 0)
         return edges, result
 
