@@ -26,7 +26,7 @@ WORKLOADS = {
     "sbcl": ["sbcl", "--script", BINDINGS / "sbcl/tests/workload.lisp", 16000],
     # With a young generation that G1 sizes by the clock, no two runs do the same work.
     "jvm-g1": ["java", "-XX:+UseG1GC", "-Xms1g", "-Xmx1g", "-Xmn400m", "-cp", CLASSES, "Workload",
-               14000],
+               40000],
     "node": ["node", BINDINGS / "node/tests/workload.js", 500],
 }
 STAT = [PERFSPLIT, "stat", "--"]
@@ -99,7 +99,7 @@ def time_runtime(name, pairs, in_real_time):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, default=6)
+    parser.add_argument("--pairs", type=int, default=12)
     parser.add_argument("--real-time", action="store_true",
                         help="run in turn, on every CPU; needs a steady machine")
     parser.add_argument("names", nargs="*", default=["true", *WORKLOADS])
