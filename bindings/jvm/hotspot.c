@@ -194,11 +194,27 @@ static void find_generations(hotspot* jvm, char* heap) {
   }
 }
 
+/* G1's own total lacks the region that is being filled, which would be lost at every pause. */
+static void find_regions(hotspot* jvm, char* heap) {
+  const char* row = find_row("G1CollectedHeap", "_hrm");
+  const char* type = row != NULL ? pointer_at(row + column("Struct", "TypeStringOffset")) : NULL;
+  if (type == NULL || heap == NULL) return;
+  char* manager = heap + offset_in(row);
+  if (strchr(type, '*') != NULL) manager = pointer_at(manager); /* in some releases before 17 */
+  char* table = field_of(manager, "HeapRegionManager|G1HeapRegionManager", "_regions");
+  char** regions = (char**)follow(table, "G1HeapRegionTable", "_base");
+  const size_t* length = (size_t*)field_of(table, "G1HeapRegionTable", "_length");
+  const char* bottom = find_row("HeapRegion|G1HeapRegion", "_bottom");
+  const char* top = find_row("HeapRegion|G1HeapRegion", "_top");
+  if (regions == NULL || length == NULL || bottom == NULL || top == NULL) return;
+  jvm->regions = (hotspot_regions){regions, *length, offset_in(bottom), offset_in(top)};
+}
+
 /* Not from jstat's counters, which are sampled and so are stale when a pause begins. */
 static void find_spaces(hotspot* jvm, char* heap) {
   char* used = NULL;
   if (jvm->collector == hotspot_g1) {
-    used = field_of(heap, "G1CollectedHeap", "_summary_bytes_used");
+    find_regions(jvm, heap);
   } else if (jvm->collector == hotspot_z) {
     char* z_heap = field_of(heap, "ZCollectedHeap", "_heap");
     used = field_of(field_of(z_heap, "ZHeap", "_page_allocator"), "ZPageAllocator", "_used");
@@ -250,8 +266,19 @@ int64_t hotspot_pauses(const hotspot* jvm, int counter) {
   return jvm->pauses[counter] != NULL ? *jvm->pauses[counter] : 0;
 }
 
+bool hotspot_shows_heap(const hotspot* jvm) {
+  return jvm->spaces[0].top != NULL || jvm->regions.count > 0;
+}
+
 int64_t hotspot_bytes_in_use(const hotspot* jvm) {
   int64_t bytes = 0;
+  /* A region's object is made on its first use, and is never freed. */
+  for (size_t index = 0; index < jvm->regions.count; ++index) {
+    const char* region = __atomic_load_n(&jvm->regions.table[index], __ATOMIC_ACQUIRE);
+    if (region == NULL) continue;
+    bytes += pointer_at(region + jvm->regions.top_offset) -
+             pointer_at(region + jvm->regions.bottom_offset);
+  }
   for (int index = 0; index < hotspot_max_spaces && jvm->spaces[index].top != NULL; ++index) {
     bytes += *jvm->spaces[index].top;
     if (jvm->spaces[index].bottom != NULL) bytes -= *jvm->spaces[index].bottom;

@@ -20,6 +20,14 @@ typedef enum hotspot_collector {
 
 enum { hotspot_pause_counters = 3, hotspot_max_spaces = 4 };
 
+/* G1's. The table has a null for each region that was never used. */
+typedef struct hotspot_regions {
+  char** table;
+  size_t count;
+  size_t bottom_offset;
+  size_t top_offset;
+} hotspot_regions;
+
 typedef struct hotspot {
   hotspot_collector collector;
   /* jstat's sun.gc.collector.N.invocations: young, full, and the pauses of concurrent cycles. */
@@ -30,6 +38,7 @@ typedef struct hotspot {
     const volatile int64_t* bottom;
     const volatile int64_t* top;
   } spaces[hotspot_max_spaces];
+  hotspot_regions regions;
   pthread_key_t thread_key;
   size_t gc_id_offset;
 } hotspot;
@@ -45,6 +54,7 @@ hotspot hotspot_inspect(JavaVM* vm, JNIEnv* env);
 
 /* The rest are hook-safe. */
 int64_t hotspot_pauses(const hotspot* jvm, int counter);
+bool hotspot_shows_heap(const hotspot* jvm);
 int64_t hotspot_bytes_in_use(const hotspot* jvm);
 
 /* In a pause, on the VM thread: the number that -Xlog:gc gives the pause's cycle. */

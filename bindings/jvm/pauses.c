@@ -165,7 +165,7 @@ void prepare_for_pauses(perfsplit_collector* registered, const hotspot* inspecte
       collector, is_concurrent()
                      ? "barriers, allocation stalls and the wait for a safepoint count as non-GC"
                      : "write barriers and the wait for a safepoint count as non-GC");
-  if (jvm.spaces[0].top != NULL) {
+  if (hotspot_shows_heap(&jvm)) {
     register_heap_size(&heap);
     perfsplit_collector_set_callbacks(collector, publish_between_pauses, NULL, NULL);
   }
@@ -176,12 +176,10 @@ void prepare_for_pauses(perfsplit_collector* registered, const hotspot* inspecte
     return;
   }
   /* The heap's growth is what was allocated only if nothing is freed between pauses. */
-  if (jvm.spaces[0].top != NULL && !is_concurrent()) {
+  if (hotspot_shows_heap(&jvm) && !is_concurrent()) {
     register_bytes_allocated(&heap, hotspot_bytes_in_use(&jvm));
     perfsplit_collector_blind_spot(
-        collector, jvm.collector == hotspot_g1
-                       ? "bytes-allocated and heap-size grow by whole regions of the heap"
-                       : "bytes-allocated and heap-size grow by whole thread-local buffers");
+        collector, "bytes-allocated and heap-size grow by whole thread-local buffers");
   }
   declare_kinds();
   perfsplit_collector_marks_cycles(collector);

@@ -72,8 +72,9 @@ class JavaApi(CollectorTest):
     def test_bytes_allocated_are_the_threads_own(self):
         for collector in jvm.PAUSING:
             with self.subTest(collector):
-                [(own, ours)] = self.lists("bytes", flags=jvm.flags(collector))
-                self.assert_within(ours, own, 0.05)
+                # With so small a young generation, one of G1's regions is much of each cycle.
+                [(own, ours)] = self.lists("bytes", flags=[*jvm.flags(collector), "-Xmn8m"])
+                self.assert_within(ours, own, 0.02)
 
     def test_ascertain_prints_a_table_and_returns_the_value(self):
         for locale, rule in (("C.UTF-8", "───"), ("C", "---")):

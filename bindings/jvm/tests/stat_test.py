@@ -66,9 +66,9 @@ class JvmUnderStat(CollectorTest):
                 self.assert_warned(result, "allocation stalls")
 
     def test_heap_size_around_each_pause_is_the_logs(self):
-        for collector in ("Serial", "Parallel"):
+        for collector in jvm.PAUSING:
             with self.subTest(collector):
-                result, _ = self.work(collector, 150)
+                result, _ = self.work(collector, 300, java_flags=["-Xmn32m"])
                 log = (self.folder / "gc.log").read_text()
                 logged = [tuple(map(int, pair)) for pair in re.findall(r"(\d+)M->(\d+)M", log)]
                 ours = [(window["before"] >> 20, window["after"] >> 20)
