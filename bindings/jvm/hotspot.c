@@ -205,7 +205,8 @@ static void find_regions(hotspot* jvm, char* heap) {
   char** regions = (char**)follow(table, "G1HeapRegionTable", "_base");
   const size_t* length = (size_t*)field_of(table, "G1HeapRegionTable", "_length");
   const char* bottom = find_row("HeapRegion|G1HeapRegion", "_bottom");
-  const char* top = find_row("HeapRegion|G1HeapRegion", "_top");
+  const char* top = find_row("HeapRegion|G1HeapRegion|G1ContiguousSpace", "_top");
+  if (bottom == NULL) bottom = find_row("Space", "_bottom"); /* in JDK 11, a region is a space */
   if (regions == NULL || length == NULL || bottom == NULL || top == NULL) return;
   jvm->regions = (hotspot_regions){regions, *length, offset_in(bottom), offset_in(top)};
 }
