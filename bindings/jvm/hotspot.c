@@ -208,7 +208,10 @@ static void find_regions(hotspot* jvm, char* heap) {
   const char* top = find_row("HeapRegion|G1HeapRegion|G1ContiguousSpace", "_top");
   if (bottom == NULL) bottom = find_row("Space", "_bottom"); /* in JDK 11, a region is a space */
   if (regions == NULL || length == NULL || bottom == NULL || top == NULL) return;
-  jvm->regions = (hotspot_regions){regions, *length, offset_in(bottom), offset_in(top)};
+  jvm->regions.table = regions;
+  jvm->regions.count = *length;
+  jvm->regions.bottom_offset = offset_in(bottom);
+  jvm->regions.top_offset = offset_in(top);
 }
 
 /* Not from jstat's counters, which are sampled and so are stale when a pause begins. */

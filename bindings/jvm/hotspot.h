@@ -20,14 +20,6 @@ typedef enum hotspot_collector {
 
 enum { hotspot_pause_counters = 3, hotspot_max_spaces = 4 };
 
-/* G1's. The table has a null for each region that was never used. */
-typedef struct hotspot_regions {
-  char** table;
-  size_t count;
-  size_t bottom_offset;
-  size_t top_offset;
-} hotspot_regions;
-
 typedef struct hotspot {
   hotspot_collector collector;
   /* jstat's sun.gc.collector.N.invocations: young, full, and the pauses of concurrent cycles. */
@@ -38,7 +30,13 @@ typedef struct hotspot {
     const volatile int64_t* bottom;
     const volatile int64_t* top;
   } spaces[hotspot_max_spaces];
-  hotspot_regions regions;
+  /* G1's. The table has a null for each region that was never used. */
+  struct {
+    char** table;
+    size_t count;
+    size_t bottom_offset;
+    size_t top_offset;
+  } regions;
   pthread_key_t thread_key;
   size_t gc_id_offset;
 } hotspot;
