@@ -36,6 +36,8 @@ INSTANTIATE_TEST_SUITE_P(Of, Instructions, every_reach_and_role(), name_reach_an
 TEST_P(Instructions, AThreadThatWasThereBefore) {
   Worker worker;
   worker.run([] { perfsplit_thread_role(role()); });
+  // Lets it fall asleep, or the end of that handover would be in the session too.
+  usleep(1000);
   const Measurement result = measure([&] { work(worker); });
   EXPECT_TRUE(has_parts(result.at("PAPI_TOT_INS"), expected, slack));
   // It calls no hook, so only the handing over of work is added, and nothing to any other column.
