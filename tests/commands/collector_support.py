@@ -53,11 +53,5 @@ class CollectorTest(support.CommandTest):
         cpu = result["events"]["cpu-time"]
         self.assertEqual(cpu["split_status"], "exact", cpu.get("split_reason"))
 
-    def assert_totals_only(self, result, cause=""):
-        self.assertEqual(result["gc"]["collectors"], [])
-        self.assertGreater(result["events"]["cpu-time"]["total"], 0)
-        self.assertIsNone(result["events"]["cpu-time"]["gc"])
-        self.assertIn(cause, result["events"]["cpu-time"]["split_reason"])
-
     def assert_warned(self, result, words):
         self.assertEqual(sum(words in line for line in result["warnings"]), 1, result["warnings"])

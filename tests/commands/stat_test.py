@@ -164,13 +164,6 @@ class Counting(CommandTest):
 
 
 class WithoutASplit(CommandTest):
-    def assert_no_split(self, result, cause):
-        for name in "cpu-time", "real-time", "page-faults":
-            self.assertGreater(result["events"][name]["total"], 0)
-            self.assertIsNone(result["events"][name]["gc"])
-            self.assertIn(cause, result["events"][name]["split_reason"])
-        self.assertIsNone(result["events"]["gc-count"]["total"])
-
     def test_a_plain_program(self):
         result, done = self.stat("true")
         self.assert_no_split(result, "no collector attached")

@@ -40,3 +40,11 @@ class CommandTest(unittest.TestCase):
 
     def assert_within(self, value, expected, share):
         self.assertAlmostEqual(value, expected, delta=abs(expected) * share)
+
+    def assert_no_split(self, result, cause=""):
+        self.assertEqual(result["gc"]["collectors"], [])
+        for name in "cpu-time", "real-time", "page-faults":
+            self.assertGreater(result["events"][name]["total"], 0)
+            self.assertIsNone(result["events"][name]["gc"])
+            self.assertIn(cause, result["events"][name]["split_reason"])
+        self.assertIsNone(result["events"]["gc-count"]["total"])

@@ -129,7 +129,7 @@ class BoehmUnderStat(CollectorTest):
                 result, done = self.stat(program, 20, "callback", "markers")
                 own = json.loads(done.stdout)
                 self.assertEqual(own["cycles_seen"], own["collections"])
-                self.assert_totals_only(result, "its own copy" if flags else "no collector")
+                self.assert_no_split(result, "its own copy" if flags else "no collector")
 
     def test_a_libgc_from_dlopen_still_works_and_the_note_gives_a_remedy_that_does(self):
         self.compile_c("plugin.so", COLLECT_THRICE + """
@@ -143,12 +143,12 @@ class BoehmUnderStat(CollectorTest):
               return ((int (*)(void))dlsym(dlopen("./plugin.so", RTLD_NOW), argv[1]))();
             }""")
         result, _ = self.stat(host, "run", status=4)
-        self.assert_totals_only(result, "name it in LD_PRELOAD")
+        self.assert_no_split(result, "name it in LD_PRELOAD")
         result, _ = self.stat(host, "collect", status=4, env={"LD_PRELOAD": "libgc.so.1"})
         self.assertEqual(result["gc"]["collections"], 4)
 
     def test_another_runtime_can_be_chosen(self):
-        self.assert_totals_only(self.work(5, flags=["--runtime", "sbcl"])[0])
+        self.assert_no_split(self.work(5, flags=["--runtime", "sbcl"])[0])
 
 
 if __name__ == "__main__":

@@ -35,29 +35,31 @@ static bool has_word(char** words, const char* word) {
   return *words != NULL;
 }
 
+typedef struct Times {
+  long long running_ns;
+  long long waiting_ns; /* for a CPU */
+} Times;
+
+static Times read_schedstat(const char* path) {
+  Times times;
+  FILE* file = fopen(path, "r");
+  if (file == NULL || fscanf(file, "%lld %lld", &times.running_ns, &times.waiting_ns) != 2) abort();
+  fclose(file);
+  return times;
+}
+
 /* Every thread but the first is a marker. */
 static long long markers_cpu_ns(void) {
   long long total = 0;
   glob_t files;
   if (glob("/proc/self/task/*/schedstat", 0, NULL, &files) != 0) abort();
   for (size_t index = 0; index < files.gl_pathc; ++index) {
-    char line[100];
-    FILE* file = fopen(files.gl_pathv[index], "r");
-    if (file == NULL || fgets(line, sizeof line, file) == NULL) abort();
-    if (atoi(files.gl_pathv[index] + strlen("/proc/self/task/")) != getpid()) total += atoll(line);
-    fclose(file);
+    const char* path = files.gl_pathv[index];
+    if (atoi(path + strlen("/proc/self/task/")) != getpid())
+      total += read_schedstat(path).running_ns;
   }
   globfree(&files);
   return total;
-}
-
-/* How long this thread has waited for a CPU. */
-static long long waited_ns(void) {
-  char line[100];
-  FILE* file = fopen("/proc/thread-self/schedstat", "r");
-  if (file == NULL || fgets(line, sizeof line, file) == NULL) abort();
-  fclose(file);
-  return atoll(strchr(line, ' '));
 }
 
 int main(int argc, char** argv) {
@@ -83,7 +85,8 @@ int main(int argc, char** argv) {
       "\"waited_ns\": %lld}\n",
       GC_get_gc_no() - (child == 0 ? inherited : 0), GC_get_full_gc_total_time(),
       GC_get_total_bytes(), markers_cpu_ns(), GC_is_incremental_mode(), cycles_seen, had_callback,
-      GC_get_on_collection_event() == count_cycles, waited_ns());
+      GC_get_on_collection_event() == count_cycles,
+      read_schedstat("/proc/thread-self/schedstat").waiting_ns);
   fflush(stdout);
   if (has_word(argv, "kill")) raise(SIGKILL);
   return 0;

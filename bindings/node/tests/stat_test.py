@@ -55,10 +55,6 @@ Promise.all([start(false), start(true), churn(25)]).then(() => {{ {ending}; }});
         self.assertEqual(done.stdout, "hello\n16 mine\n")
         self.assert_hooked(result)
 
-    def assert_unhooked(self, result, cause):
-        self.assertIsNone(result["events"]["cpu-time"]["gc"])
-        self.assertIn(cause, result["events"]["cpu-time"]["split_reason"])
-
     def test_the_permission_model_is_a_note_also_behind_a_wrapper(self):
         flag = self.known_flag("--permission", "--experimental-permission")
         node = self.interpreter
@@ -68,7 +64,7 @@ Promise.all([start(false), start(true), churn(25)]).then(() => {{ {ending}; }});
                 with self.subTest(line=line, runtime=runtime):
                     result, done = self.stat(wrapper, flags=["--runtime", runtime])
                     self.assertEqual(done.stdout, "42\n")
-                    self.assert_unhooked(result, "permission model")
+                    self.assert_no_split(result, "permission model")
 
     def test_an_argument_that_only_starts_like_the_permission_flag_is_hooked(self):
         self.assert_hooked(self.stat(self.interpreter, self.workload, 30, "--permissions=all")[0])
@@ -80,7 +76,7 @@ Promise.all([start(false), start(true), churn(25)]).then(() => {{ {ending}; }});
         for words in ([f"{flag}=options.env"], [flag, "options.env"]):
             result, done = self.stat(self.interpreter, *words, "-p", "process.title")
             self.assertEqual(done.stdout, "mine\n")
-            self.assert_unhooked(result, "--env-file")
+            self.assert_no_split(result, "--env-file")
         self.assert_hooked(self.stat(self.interpreter, f"{flag}=plain.env", self.workload, 30)[0])
 
     def known_flag(self, *names):

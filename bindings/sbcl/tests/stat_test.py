@@ -91,7 +91,7 @@ class SbclUnderStat(CollectorTest):
         core = self.run_command("sbcl", *QUIET, "--eval", "(princ *core-pathname*)").stdout
         result, done = self.stat(other, "--core", core, *QUIET, "--eval", f"(princ {SEVEN})")
         self.assertEqual(done.stdout, "NIL")
-        self.assert_totals_only(result, "its internals differ: the runtime has no n_gcs")
+        self.assert_no_split(result, "its internals differ: the runtime has no n_gcs")
 
 
 if __name__ == "__main__":
